@@ -1,0 +1,1 @@
+"""The engine: finds, conditions and names radio signals. Imports neither torch nor GNU Radio."""

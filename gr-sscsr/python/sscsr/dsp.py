@@ -1,0 +1,67 @@
+"""Small pieces of signal processing. Frequencies are in cycles a sample."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft, ndimage
+
+Response = Callable[[np.ndarray], np.ndarray]
+"""Amplitude response at frequencies in cycles a symbol."""
+
+
+def raised_cosine(roll_off: float) -> Response:
+    def response(frequency: np.ndarray) -> np.ndarray:
+        into_slope = np.clip((np.abs(frequency) - (1 - roll_off) / 2) / roll_off, 0, 1)
+        return np.cos(np.pi / 2 * into_slope) ** 2
+
+    return response
+
+
+def root_raised_cosine(roll_off: float) -> Response:
+    return lambda frequency: np.sqrt(raised_cosine(roll_off)(frequency))
+
+
+def phasor(cycles: np.ndarray) -> np.ndarray:
+    """exp(2 pi j cycles) as complex64."""
+    angle = ((cycles - np.rint(cycles)) * (2 * np.pi)).astype(np.float32)
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+
+
+def power(samples: np.ndarray) -> np.ndarray:
+    return np.square(samples.real) + np.square(samples.imag)
+
+
+def unit_power(samples: np.ndarray) -> np.ndarray:
+    return samples / np.sqrt(np.mean(power(samples), axis=-1, keepdims=True) + np.float32(1e-30))
+
+
+def smooth(values: np.ndarray, width: int, mode: str = "nearest") -> np.ndarray:
+    """A moving average along the last axis, in float64 so that a strong peak leaves no residue."""
+    return ndimage.uniform_filter1d(values, max(1, width), output=np.float64, mode=mode)
+
+
+def runs(mask: np.ndarray) -> list[list[int]]:
+    """[start, stop) of each stretch of True."""
+    padded = np.concatenate([[False], mask, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
+
+
+class Spectrum:
+    """One transform of an excerpt, from which any band can be taken."""
+
+    def __init__(self, samples: np.ndarray) -> None:
+        self.duration = len(samples)
+        self.size = fft.next_fast_len(len(samples))
+        self.bins = fft.fft(samples, self.size)
+
+    def band(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+        """The frequencies and bins from `low` to `high`, which may reach round the band's edge."""
+        first = round(low * self.size)
+        index = np.arange(first, max(round(high * self.size), first + 2))
+        return index / self.size, self.bins.take(index, mode="wrap")
+
+    def envelope(self, centre: float, width: float) -> np.ndarray:
+        """The magnitude of one band over time, at the rate `width`."""
+        count = fft.next_fast_len(max(2, round(width * self.size)))
+        index = np.arange(count) + round(centre * self.size) - count // 2
+        return np.abs(fft.ifft(self.bins.take(index, mode="wrap")))

@@ -1,0 +1,84 @@
+"""Where in frequency one block of the spectrogram holds more than noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sscsr.dsp import runs, smooth
+from sscsr.frontend.floor import QUARTILE, lower_quartile
+
+NARROW_THRESHOLD = 6.0
+WIDE_THRESHOLD = 2.8
+WIDE_BINS = 15
+"""Noise passes either threshold in about one cell in a billion."""
+DYNAMIC_RANGE = 1e6
+CORE_DEPTH = 20
+"""A signal's core is the part within this factor of its peak."""
+VALLEY_DEPTH = 6
+BRIDGED_BINS = 2
+MAX_REGIONS = 64
+
+
+class Excess(NamedTuple):
+    spectrum: np.ndarray
+    """`[bins]`: the block's mean power above the noise."""
+    noise: np.ndarray
+    """`[bins]`: the floor at this block's gain."""
+    hits: np.ndarray
+    """`[bins]`: whether any row passed a threshold."""
+    gain: float
+    """The most that the whole band rose in any row: a gain change, or a signal that fills it."""
+
+
+def measure(rows: np.ndarray, floor: np.ndarray) -> Excess:
+    ratio = rows / floor
+    gains = np.maximum(lower_quartile(ratio[:, ::2]) / QUARTILE, 1)
+    # Without noise, as in a simulation, rounding error would pass for signals.
+    ratio /= np.maximum(gains, ratio.max() / DYNAMIC_RANGE)[:, None]
+    peak = ratio.max(0)
+    hits = peak > NARROW_THRESHOLD
+    if peak.max() > WIDE_THRESHOLD:
+        wide = smooth(np.minimum(ratio, NARROW_THRESHOLD), WIDE_BINS, "reflect")
+        hits |= wide.max(0) > WIDE_THRESHOLD
+    noise = floor * gains.mean()
+    return Excess(np.maximum(rows.mean(0) - noise, 0), noise, hits, float(gains.max()))
+
+
+def core(spectrum: np.ndarray) -> tuple[int, int]:
+    """[low, high) of the bins near the peak."""
+    near = np.flatnonzero(spectrum >= spectrum.max() / CORE_DEPTH)
+    return int(near[0]), int(near[-1]) + 1
+
+
+def find_cores(excess: Excess) -> list[tuple[int, int]]:
+    """[low, high) of each separate signal."""
+    islands: list[list[int]] = []
+    for low, high in runs(excess.hits):
+        if islands and low - islands[-1][1] <= BRIDGED_BINS:
+            islands[-1][1] = high
+        else:
+            islands.append([low, high])
+    total = np.convolve(excess.spectrum, [0.25, 0.5, 0.25], "same") + excess.noise
+    cores = [found for low, high in islands for found in _split(total, low, high)]
+    return sorted(cores, key=lambda band: -total[band[0]])[:MAX_REGIONS] if len(cores) > MAX_REGIONS else cores
+
+
+def _split(total: np.ndarray, low: int, high: int) -> list[tuple[int, int]]:
+    """The strongest core of an island, and any others that stand clear of its skirts."""
+    top = low + int(total[low:high].argmax())
+    peak = total[top]
+    edges, others = [], []
+    for step, side in ((-1, total[low : top + 1][::-1]), (1, total[top:high])):
+        below = np.flatnonzero(side < peak / CORE_DEPTH)
+        reach = int(below[0]) if len(below) else len(side)
+        edges.append(top + step * (reach - 1))
+        rest = side[reach:]
+        if len(rest) < 3:
+            continue
+        # Keying spreads power as 1 / f^2; what stays under that is this signal's own.
+        skirt = 0.3 * peak * (reach / np.arange(reach, len(side))) ** 2 / max(1, reach / 8)
+        clear = np.flatnonzero((rest > VALLEY_DEPTH * np.minimum.accumulate(rest)) & (rest > skirt))
+        if len(clear):
+            valley = top + step * (reach + int(rest[: clear[0]].argmin()))
+            others += _split(total, *((low, valley) if step < 0 else (valley + 1, high)))
+    return [(edges[0], edges[1] + 1), *others]

@@ -1,0 +1,1 @@
+"""Signals made to order, for the bundled model and for benchmarks."""
