@@ -94,8 +94,8 @@ class Trainer:
         if phase not in self._steppers:
             update = partial(self._update, phase)
             self._steppers[phase] = GraphedStep(update) if self._cuda and self._forward is self.learner else update
-        disjoint = self.settings.disjoint_views and phase.unlabelled > 0
-        loss = self._steppers[phase](self.sampler.draw(phase.labelled, phase.unlabelled, disjoint))
+        batch = self.sampler.draw(phase.labelled, phase.unlabelled, self.settings.disjoint_views)
+        loss = self._steppers[phase](batch)
         # Early on the average is kept short, or a short run would end near its random start.
         decay = 0 if self.settings.ema == "off" else min(self.settings.ema_decay, self.step / (self.step + 10))
         torch._foreach_lerp_(self._averaged, self._live, 1 - decay)

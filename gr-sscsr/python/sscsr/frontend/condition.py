@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from sscsr.dsp import Spectrum, phasor, power, raised_cosine, smooth, unit_power
+from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.finder import HISTORY, Signal
 from sscsr.frontend.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
 from sscsr.spec import InputSpec
@@ -18,6 +19,7 @@ MIN_SAMPLES = 256
 """However narrow a signal is, it keeps this many samples."""
 DEVICE_PASSBAND = 1 / 8
 """The least share of the model's band that a device's filter passes."""
+CARRIER_SHARE = 0.25
 MEASURED_DEPTH = 1000
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
@@ -77,13 +79,22 @@ def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
     low, high = max(signal.low - 2 * core, signal.clear[0]), min(signal.high + 2 * core, signal.clear[1])
     frequencies, bins = spectrum.band(low, high)
     span = max(4, int(core * spectrum.size / 24))
-    density = smooth(power(bins), span) / spectrum.duration
+    strength = power(bins)
+    density = smooth(strength, span) / spectrum.duration
     noise = max(signal.noise * (1 + 4 / np.sqrt(span)), density.max() / MEASURED_DEPTH)
     running = np.cumsum(np.sqrt(np.where(density > noise, np.maximum(density - signal.noise, 0), 0)))
     if not running[-1]:
         return (signal.low + signal.high) / 2, core
     first, last = frequencies[np.searchsorted(running, running[-1] * np.array([0.05, 0.95]))]
-    return float(first + last) / 2, max(float(last - first) / 0.9, 1 / spectrum.size)
+    centre, width = float(first + last) / 2, max(float(last - first) / 0.9, 1 / spectrum.size)
+    top = int(strength.argmax())
+    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum():
+        carrier = float(frequencies[top])
+        reach = min(carrier - signal.clear[0], signal.clear[1] - carrier)
+        sidebands = sideband_width(spectrum, carrier, reach, signal.noise)
+        if sidebands > width:
+            return carrier, sidebands
+    return centre, width
 
 
 def _baseband(

@@ -11,7 +11,7 @@ from sscsr.dsp import power
 from sscsr.frontend.floor import Floor, survey
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.history import History
-from sscsr.frontend.kinship import Kinship, Scene, kinship, lies_within
+from sscsr.frontend.kinship import Kinship, Scene, has_mirror_image, kinship, lies_within
 from sscsr.frontend.regions import find_cores, measure
 from sscsr.frontend.structure import has_structure
 from sscsr.frontend.track import Track
@@ -20,13 +20,16 @@ HISTORY = 1 << 21
 """Samples kept. A longer record is judged by its latest part."""
 SURVEY_ROWS = 32
 SURVEY_SECONDS = 0.25
-SURVEY_SAMPLES = 1 << 16
 SCENE_SAMPLES = 1 << 14
 HANG_SECONDS = 0.02
 HANG_CYCLES = 1000
 """A gap ends a transmission once it lasts 20 ms, or 1,000 / bandwidth if that is less, but at least a block."""
 BROAD_GAIN = 2.5
+ASSUMED_SNR = 100
+"""Of a signal that fills the band, under which no noise can be seen."""
 MIN_SNR = 1.0
+MIN_CELLS = 64
+"""Of the spectrogram, for a signal under 15 dB. Less is a flickering spur, and too little to name."""
 MIN_BURST = 48
 """Samples. Anything shorter is a click."""
 
@@ -86,6 +89,10 @@ class Finder:
         """How many more samples the next step needs."""
         return self._position + (self.grid.block if self._floor else self._warm_up) - self._history.end
 
+    @property
+    def _filled(self) -> bool:
+        return self._floor is not None and self._floor.filled
+
     def push(self, samples: np.ndarray) -> Iterator[Signal]:
         while len(samples):
             wanted = self.wanted
@@ -121,7 +128,7 @@ class Finder:
     def _survey(self, end: int) -> None:
         rows = [row for row in self._rows if np.isfinite(row).all()]
         if rows:
-            excerpt = _excerpt(self._history, 0, end, end, SURVEY_SAMPLES)
+            excerpt = _excerpt(self._history, 0, end, end, self._warm_up)
             self._floor = survey(self.grid, np.array(rows), excerpt, self._floor)
         self._rows.clear()
 
@@ -134,13 +141,14 @@ class Finder:
         if not np.isfinite(rows.sum()):
             yield from self._close_all()
             return
-        excess = measure(rows, floor.level)
+        excess = measure(rows, floor)
         if excess.hits.any():
             for low, high in find_cores(excess):
                 for track, part in self._claims(low, high):
                     track.extend(position, frames, excess, *part)
-        if excess.gain > BROAD_GAIN:
-            whole = excess._replace(spectrum=np.maximum(rows.mean(0) - floor.level, 0), noise=floor.level)
+        if floor.filled or excess.gain > BROAD_GAIN:
+            noise = np.full(grid.bins, floor.level.mean() / ASSUMED_SNR) if floor.filled else floor.level
+            whole = excess._replace(spectrum=np.maximum(rows.mean(0) - noise, 0), noise=noise)
             broad = next((t for t in self._tracks if t.broad), None) or self._open(0, grid.bins, broad=True)
             broad.extend(position, frames, whole, 0, grid.bins)
         if self._tracks:
@@ -178,7 +186,7 @@ class Finder:
         def due(track: Track) -> bool:
             return ended(track) or track.end - track.start >= self._interval
 
-        closing = sorted(filter(due, self._tracks), key=lambda track: (track.broad, -track.power))
+        closing = sorted(filter(due, self._tracks), key=lambda track: (not track.broad, -track.power))
         present = list(self._tracks)
         scenes: dict[int, Scene] = {}
         for track in closing:
@@ -197,15 +205,21 @@ class Finder:
     def _stands_alone(self, track: Track, present: list[Track], ended: bool, scenes: dict[int, Scene]) -> bool:
         """Settle the track's kinships: take in or drop weaker kin, or give way to stronger."""
         if track.broad:
-            overlapping = [t for t in present if not t.broad and t.began < track.end and track.start < t.end]
-            return not overlapping and has_structure(self._scene(track, scenes).spectrum.bins)
+            energy = np.sort(track.energy)
+            spread_out = energy[: len(energy) * 3 // 4].sum() > energy.sum() / 2.5
+            if not (spread_out and (self._filled or has_structure(self._scene(track, scenes).spectrum.bins, ignore_clicks=True))):
+                return False
+        everyone = list(present)
         for other in sorted(self._tracks, key=lambda other: -other.power):
-            if other is track or not other.active:
+            if other is track or other.broad or not other.active:
                 continue
-            strong, weak = (other, track) if other.power > track.power and not other.broad else (track, other)
+            strong, weak = (other, track) if other.power > track.power and not track.broad else (track, other)
             if not lies_within(weak, strong, int(self._hang(strong))):
                 continue
-            kin = Kinship.BY_PRODUCT if weak.broad else kinship(strong, weak, self._scene(weak, scenes), ended)
+            if strong.broad or has_mirror_image(weak, strong, everyone):
+                kin = Kinship.BY_PRODUCT
+            else:
+                kin = kinship(strong, weak, self._scene(weak, scenes), ended)
             if kin is Kinship.SEPARATE:
                 continue
             if kin is Kinship.SAME:
@@ -227,12 +241,12 @@ class Finder:
         return scenes[key]
 
     def _describe(self, track: Track, present: list[Track]) -> Signal | None:
-        assert self._floor
         grid, band = self.grid, slice(track.low, track.high)
         noise = float(np.median(track.noise[band]))
         snr = track.power / (noise * track.width)
         end = int(min(track.end, self._length))
-        if snr < MIN_SNR or end <= track.start:
+        faint_and_brief = snr < 30 and track.active * track.width < MIN_CELLS and track.start == track.began
+        if snr < MIN_SNR or faint_and_brief or end <= track.start:
             return None
         if track.active <= 2:
             levels = power(_excerpt(self._history, track.start, end, track.strongest, grid.row)).astype(float)
@@ -253,7 +267,7 @@ class Finder:
             high=grid.frequency(track.high),
             clear=(grid.frequency(clear[0]), grid.frequency(clear[1])),
             noise=noise,
-            snr=snr if self._floor.measured else None,
+            snr=None if self._filled else snr,
             strongest=track.strongest,
             history=self._history,
         )

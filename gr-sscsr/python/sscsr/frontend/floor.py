@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from sscsr.dsp import Spectrum, power, runs, smooth
+from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.structure import has_structure
 
@@ -16,18 +17,24 @@ NARROW_SHARE = 0.3
 """Of the band. Narrower humps are found by their shape; wider ones only by their structure."""
 APPEARED = 30
 """A hump this far above the last floor was switched on, so it needs no other proof."""
-STRONG_HUMP = 6
+PAUSED = 4
+"""Nor does one that fell this far for a moment."""
+STRONG_HUMP = 5
+STRONG_CARRIER = 50
 DOMINANT_TONE = 3
 """A tone that was always there is a spur, unless it has this many times the power of all else."""
-ASSUMED_SNR = 30
-"""Of a signal that fills the band, under which no noise can be seen."""
+EXCERPT_ROWS = 6
+FEWEST_LEVELS = 24
+"""Noise that spans fewer of a converter's steps is not Gaussian."""
+FILLING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
 class Floor:
     level: np.ndarray
     """`[bins]`, the power that is not a signal."""
-    measured: bool = True
+    filled: bool = False
+    """`level` is itself a signal, which fills the band and hides the noise."""
 
 
 def lower_quartile(values: np.ndarray) -> np.ndarray:
@@ -35,12 +42,28 @@ def lower_quartile(values: np.ndarray) -> np.ndarray:
     return np.partition(values, place)[..., place]
 
 
-def survey(grid: Grid, rows: np.ndarray, excerpt: np.ndarray, last: Floor | None) -> Floor:
+def _without_suppressed(rows: np.ndarray) -> np.ndarray:
+    """A burst that clips, or turns the gain down, hides the noise while it lasts."""
+    totals, floors = rows.mean(1), lower_quartile(rows)
+    quiet = totals <= 2 * np.quantile(totals, 0.1)
+    return rows[quiet | (floors > 0.8 * np.median(floors[quiet]))]
+
+
+def survey(grid: Grid, rows: np.ndarray, recent: np.ndarray, last: Floor | None) -> Floor:
     """From spectra `[rows, bins]` spread over the recent past, and the latest samples."""
-    steady = lower_quartile(rows.T) / (QUARTILE if len(rows) > 3 else 0.8)
+    rows = _without_suppressed(rows)
+    steady = lower_quartile(rows.T) / QUARTILE
+    totals = rows.mean(1)
+    lull = rows[(totals > 0) & (totals <= 2 * totals[totals > 0].min(initial=np.inf))]
+    if len(lull):  # a burst may fill nearly all of the survey
+        steady = np.minimum(steady, (1.3 + 2 / len(lull)) * lull.mean(0))
     steady = np.maximum(steady, steady.max() * 1e-9 + 1e-36)
     typical = ndimage.median_filter(steady, 9, mode="nearest")
-    level = np.maximum(typical, ndimage.maximum_filter1d(np.where(steady > 1.7 * typical, steady, 0), 3))
+    # Spurs flicker, so they are taken at their higher level.
+    high = np.minimum(-lower_quartile(-rows.T), 4 * steady)
+    spurs = (steady > 1.7 * typical) | (high > 1.7 * ndimage.median_filter(high, 9)) & (steady > 1.2 * typical)
+    level = np.maximum(typical, ndimage.maximum_filter1d(np.maximum(steady, high) * spurs, 3))
+    excerpt = _quietest(recent, grid)
     if not excerpt.any():
         return Floor(level)
 
@@ -48,40 +71,68 @@ def survey(grid: Grid, rows: np.ndarray, excerpt: np.ndarray, last: Floor | None
     base = ndimage.grey_opening(smooth(typical, 5), int(NARROW_SHARE * grid.bins), mode="reflect")
     base = np.maximum(base, steady.min()) * 1.1  # an opening follows the dips of the noise
     expected = last.level * max(1, lower_quartile(typical / last.level)) if last else level
-    raised = ndimage.binary_dilation(level > RAISED * base)
-    for low, high in runs(raised):
-        hump = slice(low, high)
+    gains = np.minimum(lower_quartile(rows / typical) / QUARTILE, 1)
+    for first, stop in runs(ndimage.binary_dilation(steady > RAISED * base)):
+        hump = slice(first, stop)
         appeared = np.max(steady[hump] / expected[hump]) > APPEARED
-        if appeared or _hump_is_signal(grid, spectrum, steady, base, low, high):
+        inner = np.flatnonzero(steady[hump] > RAISED * base[hump]) + first
+        presence = np.median(rows[:, inner] / steady[inner], axis=1) / np.maximum(gains, 1e-30)
+        paused = np.count_nonzero(presence < 1 / PAUSED) >= 2 or presence.min() < 0.3 / PAUSED
+        if appeared or paused or _hump_is_signal(grid, spectrum, steady, base, first, stop):
             level[hump] = base[hump]
 
     lowest = np.percentile(base, 3)
-    for low, high in runs(base > 2 * RAISED * lowest) or [[0, grid.bins]]:
-        frequencies, bins = spectrum.band(grid.frequency(low), grid.frequency(high))
-        owner = np.clip(np.rint((frequencies + 0.5) * grid.bins).astype(int), 0, grid.bins - 1)
-        if raised[low:high].mean() < 0.5 and has_structure(bins * ~raised[owner]):
-            if high - low == grid.bins:
-                return Floor(base / ASSUMED_SNR, measured=False)
-            level[low:high] = lowest
+    for first, stop in runs(base > 2 * RAISED * lowest) or [[0, grid.bins]]:
+        if _plateau_is_signal(grid, excerpt, spectrum, first, stop):
+            if stop - first > FILLING_SHARE * grid.bins:
+                return Floor(np.maximum(level, typical), filled=True)
+            level[first:stop] = lowest
     return Floor(level)
+
+
+def _quietest(samples: np.ndarray, grid: Grid) -> np.ndarray:
+    """The stretch that best shows what is always there."""
+    length = min(EXCERPT_ROWS * grid.row, len(samples))
+    levels = power(samples[: len(samples) // grid.row * grid.row : 4]).reshape(-1, grid.row // 4).mean(1)
+    if len(levels) <= EXCERPT_ROWS:
+        return samples[: length // grid.bins * grid.bins]
+    start = int(np.convolve(levels, np.ones(EXCERPT_ROWS), "valid").argmin()) * grid.row
+    return samples[start : start + length]
+
+
+def _plateau_is_signal(
+    grid: Grid, excerpt: np.ndarray, spectrum: Spectrum, low: int, high: int
+) -> bool:
+    if len(np.unique(excerpt.real[:4096])) < FEWEST_LEVELS:
+        return False
+    present = grid.frames(excerpt).mean(0)
+    outline = smooth(present, grid.bins // 24)
+    base = ndimage.grey_opening(outline, int(NARROW_SHARE * grid.bins))
+    narrower = (present > 30 * base) | (outline > 3 * base)
+    if np.sum((present * narrower)[low:high]) > 0.5 * present[low:high].sum():
+        return False  # whatever structure there is belongs to a narrower signal
+    frequencies, bins = spectrum.band(grid.frequency(low), grid.frequency(high))
+    owner = np.clip(np.rint((frequencies + 0.5) * grid.bins).astype(int), 0, grid.bins - 1)
+    return has_structure(bins * ~narrower[owner], ignore_clicks=high - low > FILLING_SHARE * grid.bins)
 
 
 def _hump_is_signal(
     grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np.ndarray, low: int, high: int
 ) -> bool:
-    frequencies, bins = spectrum.band(grid.frequency(low), grid.frequency(high))
-    strength = power(bins).astype(np.float64) / spectrum.duration
-    # Half a bin either side allows for a spur that wanders.
-    carrier = frequencies[strength.argmax()]
-    beside = np.abs(frequencies - carrier) > 0.5 / grid.bins
-    line = strength[~beside].sum()
+    bins = spectrum.band(grid.frequency(low), grid.frequency(high))[1]
+    outline = ndimage.median_filter(steady[low:high], 7 if high - low > 10 else 1)  # without a DC spike
+    top = low + np.flatnonzero(outline > outline.max() / 5)
+    frequencies, inner = spectrum.band(grid.frequency(top[0]), grid.frequency(top[-1] + 1))
+    # A Hann window, applied to the bins, so that a line does not leak into the continuum.
+    strength = power(np.convolve(inner, [-0.5, 1, -0.5], "same")) / (1.5 * spectrum.duration)
     noise = base[low:high].mean()
-    # The median, because a row of spurs has power beside its strongest line too, but only in lines.
-    spread = np.median(strength[beside]) / np.log(2) if beside.any() else 0
-    if spread < RAISED * noise or strength[beside].sum() < 0.01 * line:
-        if line < 0.8 * strength.sum() and strength.mean() > 30 * noise:
-            return has_structure(bins)
-        tone = line / spectrum.size
-        return bool(abs(carrier) > 1 / grid.bins and tone > DOMINANT_TONE * (steady.mean() - tone))
-    at_centre = abs(low + high - grid.bins - 1) < 0.2 * (high - low) + 2
-    return bool(not at_centre and spread > STRONG_HUMP * noise) or has_structure(bins)
+    continuum = np.quantile(strength, 0.6) / -np.log(0.4)
+    if continuum > RAISED * noise and continuum > strength.mean() / 100:
+        at_centre = abs(low + high - grid.bins - 1) < 0.2 * (high - low) + 2
+        without_lines = bins * (power(bins) < 30 * continuum * spectrum.duration)
+        return bool(not at_centre and continuum > STRONG_HUMP * noise) or has_structure(without_lines)
+    carrier = float(frequencies[strength.argmax()])
+    if steady[low:high].max() > STRONG_CARRIER * noise and sideband_width(spectrum, carrier, 0.2, noise):
+        return True
+    tone = steady[low:high].sum()
+    return bool(abs(carrier) > 1 / grid.bins and tone > DOMINANT_TONE * (steady.sum() - tone))

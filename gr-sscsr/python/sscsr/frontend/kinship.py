@@ -3,11 +3,15 @@
 from enum import Enum
 
 import numpy as np
+from scipy import fft
 
-from sscsr.dsp import Spectrum
+from sscsr.dsp import Spectrum, power
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.track import Track
 
+NULL_SHARE = 0.06
+"""A gap this narrow beside the bands that it parts is a null in one signal, as at the centre of OFDM."""
+CARRIER_BINS = 5
 CLIPPED_SHARE = 0.04
 """Of values at the extreme. A clean tone has 0.028 within 0.1% of it."""
 
@@ -35,6 +39,40 @@ class Scene:
         value = np.sum(a * b) / (np.sqrt(np.sum(a * a) * np.sum(b * b)) + 1e-60)
         return float(np.sign(value) * max(0, abs(value) - 2 / np.sqrt(len(a))))
 
+    def density(self, low: float, high: float) -> float:
+        """The mean power of bins [low, high)."""
+        bins = self.spectrum.band(self.grid.frequency(low), self.grid.frequency(high))[1]
+        return float(power(bins).mean()) / self.spectrum.duration
+
+    def steadier_together(self, strong: Track, weak: Track) -> bool:
+        """The parts of a frequency modulation add up to a constant envelope. Separate signals beat."""
+        margin = 1 + min(strong.width, weak.width) / 2
+        low, high = min(strong.low, weak.low) - margin, max(strong.high, weak.high) + margin
+        frequencies, bins = self.spectrum.band(self.grid.frequency(low), self.grid.frequency(high))
+        place = (frequencies + 0.5) * self.grid.bins + 0.5
+        first, second = (np.abs(place - track.middle) < track.width / 2 + margin for track in (strong, weak))
+        first &= np.abs(place - weak.middle) > weak.width / 2
+
+        def unsteadiness(mask: np.ndarray) -> float:
+            levels = power(fft.ifft(bins * mask, fft.next_fast_len(len(bins)))).astype(np.float64)
+            return float(levels.var() / (levels.mean() ** 2 + 1e-90))
+
+        return unsteadiness(first | second) < 0.9 * unsteadiness(first)
+
+
+def has_mirror_image(weak: Track, carrier: Track, tracks: list[Track]) -> bool:
+    """Sidebands come in pairs around a carrier."""
+    return (
+        carrier.width <= CARRIER_BINS
+        and carrier.power > 2 * weak.power
+        and any(
+            abs(weak.middle + twin.middle - 2 * carrier.middle) <= 2 + weak.width / 4
+            and weak.power / 3 < twin.power < 3 * weak.power
+            for twin in tracks
+            if twin is not weak and twin is not carrier
+        )
+    )
+
 
 def lies_within(weak: Track, strong: Track, slack: int) -> bool:
     return weak.start >= strong.began - slack and weak.end <= strong.end + slack
@@ -45,20 +83,27 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     grid = scene.grid
     ratio = strong.power / (weak.power + 1e-60)
     gap = max(strong.low, weak.low) - min(strong.high, weak.high)
-    if gap < 0:
-        return Kinship.SAME if ratio < 10 else Kinship.BY_PRODUCT
+    part = Kinship.SAME if ratio < 10 else Kinship.BY_PRODUCT
+    began_together = abs(weak.began - strong.began) <= grid.row
+    if gap <= NULL_SHARE * (max if began_together else min)(strong.width, weak.width):
+        return part
+    noise, valley = weak.noise[weak.low], min(strong.high, weak.high)
+    if gap < strong.width + weak.width:
+        if scene.density(valley, valley + gap) - noise > (scene.density(weak.low, weak.high) - noise) / 3:
+            return part
     correlation = scene.correlation(strong, weak)
-    if correlation < -0.3 and ratio < 10:
-        return Kinship.SAME
+    if (correlation < -0.3 and ratio < 10) or (correlation < 0 and scene.steadier_together(strong, weak)):
+        return part
     mirrored = abs(grid.frequency(strong.middle) + grid.frequency(weak.middle)) * grid.bins < 1 + weak.width / 4
-    began_together = strong.began > 0 and abs(weak.began - strong.began) <= grid.row
-    fleeting = weak.end - weak.start <= grid.row and min(weak.start - strong.began, strong.end - weak.end) < grid.row
+    ended_together = ended and abs(weak.end - strong.end) <= grid.row
+    at_an_edge = min(weak.start - strong.began, strong.end - weak.end) < grid.row
+    fleeting = weak.end - weak.start <= grid.row and (at_an_edge or gap < grid.bins / 8)
     if (
         (correlation > 0.3 and (ratio > 2 or correlation > 0.7))
         or (abs(correlation) > 0.15 and ratio > 10)
         or (scene.clipped and ratio > 5)
         or (ratio > 30 and (mirrored or fleeting))
-        or (ratio > 100 and began_together and ended and abs(weak.end - strong.end) <= grid.row)
+        or (ratio > 100 and strong.began > 0 and began_together and ended_together)
     ):
         return Kinship.BY_PRODUCT
     return Kinship.SEPARATE

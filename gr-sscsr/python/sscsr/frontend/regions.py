@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.dsp import runs, smooth
-from sscsr.frontend.floor import QUARTILE, lower_quartile
+from sscsr.frontend.floor import QUARTILE, Floor, lower_quartile
 
 NARROW_THRESHOLD = 6.0
 WIDE_THRESHOLD = 2.8
@@ -30,8 +30,8 @@ class Excess(NamedTuple):
     """The most that the whole band rose in any row: a gain change, or a signal that fills it."""
 
 
-def measure(rows: np.ndarray, floor: np.ndarray) -> Excess:
-    ratio = rows / floor
+def measure(rows: np.ndarray, floor: Floor) -> Excess:
+    ratio = rows / floor.level
     gains = np.maximum(lower_quartile(ratio[:, ::2]) / QUARTILE, 1)
     # Without noise, as in a simulation, rounding error would pass for signals.
     ratio /= np.maximum(gains, ratio.max() / DYNAMIC_RANGE)[:, None]
@@ -40,7 +40,7 @@ def measure(rows: np.ndarray, floor: np.ndarray) -> Excess:
     if peak.max() > WIDE_THRESHOLD:
         wide = smooth(np.minimum(ratio, NARROW_THRESHOLD), WIDE_BINS, "reflect")
         hits |= wide.max(0) > WIDE_THRESHOLD
-    noise = floor * gains.mean()
+    noise = floor.level * gains.mean()
     return Excess(np.maximum(rows.mean(0) - noise, 0), noise, hits, float(gains.max()))
 
 

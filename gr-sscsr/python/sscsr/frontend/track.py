@@ -4,6 +4,9 @@ import numpy as np
 
 from sscsr.frontend.regions import Excess, core
 
+DROP = 200
+"""What is this much weaker than a signal, before or after it in its band, is something else."""
+
 
 class Track:
     """Positions are in samples, `low` and `high` in bins."""
@@ -43,12 +46,11 @@ class Track:
         strength = float(levels[top]) - noise
         threshold = max(noise * 5 / (high - low) ** 0.5, max(strength, self.strength) / 100)
         on = np.flatnonzero(levels >= noise + min(threshold, strength * 0.8))
-        if not len(on):
+        if not len(on) or strength < self.strength / DROP:
             return
         size = frames.shape[1]
         first = position + int(on[0]) * size
-        # A block of noise that happened to pass just before the signal is not its start.
-        if self.start < 0 or (self.start == self.began and strength > 1000 * self.strength):
+        if self.start < 0 or (self.start == self.began and strength > DROP * self.strength):
             self.began = self.start = first
         self.end = max(self.end, position + (int(on[-1]) + 1) * size)
         self.active += len(on)

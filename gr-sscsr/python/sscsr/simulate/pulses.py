@@ -24,3 +24,7 @@ def shape(symbols: np.ndarray, length: int, pulse: Response, delay: float | np.n
 def noise(rng: np.random.Generator, *size: int) -> np.ndarray:
     """White complex Gaussian noise of unit power."""
     return rng.standard_normal((*size, 2), dtype=np.float32).view(np.complex64)[..., 0] * np.float32(0.5**0.5)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
