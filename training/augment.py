@@ -74,5 +74,5 @@ ECHO_DELAY = 2
 CHANNELS = {
     "modulation": Channel(carrier=0, echo_rms=0.05, snr_db=(20, 50)),
     "device": Channel(carrier=0.01, echo_rms=0.1, snr_db=(5, 40)),
-    "fingerprint": Channel(carrier=0.002, echo_rms=0.1, snr_db=(15, 40)),
+    "fingerprint": Channel(carrier=0.002, echo_rms=0.15, snr_db=(10, 40)),
 }

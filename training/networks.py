@@ -8,6 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from sscsr.spec import InputSpec
 from sscsr.training.settings import Settings, choose
 
 NATIVE_WINDOW = 1024
@@ -41,8 +42,8 @@ class Channels(nn.Module):
         return planes.contiguous(memory_format=torch.channels_last)
 
 
-def convolution(inputs: int, outputs: int, size: int, stride: int = 1, padding: int | None = None) -> nn.Module:
-    padding = (size - 1) // 2 if padding is None else padding
+def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
+    padding = (size - 1) // 2
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, (1, size), (1, stride), (0, padding), bias=False), nn.BatchNorm2d(outputs)
     )
@@ -72,10 +73,26 @@ class Network(nn.Module):
         return self.classify(embedding).float(), embedding.float()
 
 
-def compact(window: int, classes: int, extra_channels: bool) -> Network:
+class Stem(nn.Conv2d):
+    """A first layer that weights its input channels. The weights fold into the kernel on export."""
+
+    gains: Tensor
+
+    def __init__(self, gains: list[float], outputs: int) -> None:
+        super().__init__(len(gains), outputs, (1, 8), (1, 4), (0, 3), bias=False)
+        self.register_buffer("gains", torch.tensor(gains).view(1, -1, 1, 1))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return self._conv_forward(planes, self.weight * self.gains, None)
+
+
+def compact(spec: InputSpec, classes: int, extra_channels: bool) -> Network:
     """1.2 million multiplications a window. Widths are multiples of 16, the widest vector block."""
-    channels = Channels(extra_channels, max(1, window // NATIVE_WINDOW))
-    body: list[nn.Module] = [convolution(channels.count, 16, 8, 4), nn.ReLU()]
+    channels = Channels(extra_channels, max(1, spec.window // NATIVE_WINDOW))
+    # At full weight, I and Q let a few labelled windows be told apart by their symbols alone.
+    iq_gain = 1.0 if spec.task == "modulation" else 0.2
+    stem = Stem([iq_gain, iq_gain, 1, 1, 3][: channels.count], 16)
+    body: list[nn.Module] = [stem, nn.BatchNorm2d(16), nn.ReLU()]
     for inputs, outputs, size in [(16, 32, 4), (32, 32, 3), (32, 48, 3)]:
         body += [convolution(inputs, outputs, size, 2), nn.ReLU()]
     body.append(Residual(convolution(48, 48, 3)))
@@ -85,7 +102,7 @@ def compact(window: int, classes: int, extra_channels: bool) -> Network:
     return Network(channels, body, 64, classes)
 
 
-def paper(window: int, classes: int, extra_channels: bool) -> Network:
+def paper(spec: InputSpec, classes: int, extra_channels: bool) -> Network:
     """The paper's stem and block order. Its text gives no depth or widths, so these are our choice."""
 
     def pair(inputs: int, outputs: int, stride: int) -> nn.Module:
@@ -101,9 +118,9 @@ def paper(window: int, classes: int, extra_channels: bool) -> Network:
     return Network(channels, [*body, nn.AdaptiveAvgPool2d(1), nn.Flatten()], 128, classes)
 
 
-NETWORKS: dict[str, Callable[[int, int, bool], Network]] = {"compact": compact, "paper": paper}
+NETWORKS: dict[str, Callable[[InputSpec, int, bool], Network]] = {"compact": compact, "paper": paper}
 
 
-def build_network(settings: Settings, window: int, classes: int) -> Network:
-    network = choose("network", settings.network, NETWORKS)(window, classes, settings.extra_channels)
+def build_network(settings: Settings, spec: InputSpec, classes: int) -> Network:
+    network = choose("network", settings.network, NETWORKS)(spec, classes, settings.extra_channels)
     return network.to(memory_format=torch.channels_last)

@@ -92,7 +92,7 @@ def choose(setting: str, name: str, table: dict[str, Any]) -> Any:
     return table[name]
 
 
-def settings_for(task: str, **chosen: Any) -> Settings:
+def settings_for(task: str, /, **chosen: Any) -> Settings:
     """The method's recipe for this task, with the user's choices on top."""
     for name in chosen:
         choose("a setting", name, {field.name: None for field in fields(Settings)})

@@ -42,7 +42,7 @@ class Trainer:
         self.phases = phases(settings, has_unlabelled=len(corpus.unlabelled) > 0)
 
         torch.manual_seed(settings.seed)
-        self.network = build_network(settings, corpus.spec.window, len(corpus.classes)).to(device)
+        self.network = build_network(settings, corpus.spec, len(corpus.classes)).to(device)
         self.ema: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._live, self._averaged = averaged_tensors(self.network), averaged_tensors(self.ema)
         self.learner = Learner(self.network, settings, corpus.spec.task).to(device)
@@ -109,6 +109,17 @@ class Trainer:
         loss.backward()
         self.optimiser.step()
         return loss.detach()
+
+    def start_from(self, weights: dict[str, Tensor], known: tuple[str, ...], classes: tuple[str, ...]) -> None:
+        """Take another run's weights. Of its last layer, only the classes that both runs have."""
+        weights = dict(weights)
+        for name, fresh in self.network.classify.state_dict(prefix="classify.").items():
+            for row, label in enumerate(classes):
+                if label in known:
+                    fresh[row] = weights[name][known.index(label)]
+            weights[name] = fresh
+        self.network.load_state_dict(weights)
+        self.ema.load_state_dict(weights)
 
     def state(self) -> dict[str, Any]:
         return {

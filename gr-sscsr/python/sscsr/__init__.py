@@ -1,1 +1,22 @@
-"""The engine: finds, conditions and names radio signals. Imports neither torch nor GNU Radio."""
+"""Names radio signals. This engine needs neither torch nor GNU Radio."""
+
+from importlib import import_module
+from typing import Any
+
+from sscsr.errors import SscsrError
+
+# Imported on first use, so that `sscsr --help` does not wait for NumPy.
+_HOMES = {
+    "Hints": "recordings",
+    "Model": "model",
+    "StreamClassifier": "stream",
+    "classify_recording": "stream",
+    "open_recording": "recordings",
+}
+__all__ = ["SscsrError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"sscsr.{_HOMES[name]}"), name)

@@ -35,6 +35,12 @@ def unit_power(samples: np.ndarray) -> np.ndarray:
     return samples / np.sqrt(np.mean(power(samples), axis=-1, keepdims=True) + np.float32(1e-30))
 
 
+def is_clipped(samples: np.ndarray) -> bool:
+    """Whether more values sit at the extreme than the 2.8% of a clean tone."""
+    values = np.abs(samples.view(np.float32))
+    return bool(np.count_nonzero(values > 0.999 * values.max()) > 0.04 * len(values))
+
+
 def smooth(values: np.ndarray, width: int, mode: str = "nearest") -> np.ndarray:
     """A moving average along the last axis, in float64 so that a strong peak leaves no residue."""
     return ndimage.uniform_filter1d(values, max(1, width), output=np.float64, mode=mode)

@@ -1,6 +1,12 @@
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+from sscsr.errors import SscsrError
+from sscsr.recordings import Hints
+from sscsr.spec import InputSpec
 
 
 @dataclass(frozen=True)
@@ -15,9 +21,44 @@ class Examples:
     group: str
     """What a split keeps together: a file, or a run of rows in a data set."""
     snr_db: float = float("nan")
+    one_capture: bool = False
+    """The transmissions share one label that was given to them all, so evaluation counts them once."""
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.windows).all():
+            raise SscsrError(f"{self.group}: it holds NaN or infinity")
 
     @classmethod
     def ready_cut(
         cls, windows: np.ndarray, label: str | None, group: str, snr_db: float = float("nan")
     ) -> "Examples":
         return cls(windows, np.ones(len(windows), int), label, group, snr_db)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read from a data set."""
+
+    task: str | None = None
+    window: int | None = None
+    """Both follow from the data where they are None."""
+    hints: Hints = Hints()
+    snr_db: tuple[float, float] = (-np.inf, np.inf)
+    """Keep only examples whose stated SNR is in this range."""
+    model: InputSpec | None = None
+    """Set for fine-tuning and testing: the examples must suit this model."""
+    testing: bool = False
+
+
+class Dataset(NamedTuple):
+    spec: InputSpec
+    examples: Callable[[], Iterator[Examples]]
+
+
+def ready_cut_spec(request: Request, window: int, task: str, conditioned: bool = False) -> InputSpec:
+    wanted = request.model.window if request.model else request.window
+    if wanted not in (None, window):
+        raise SscsrError(f"its windows have {window} samples, not {wanted}")
+    task = request.task or task
+    sample_rate = None if task == "modulation" else request.hints.sample_rate
+    return request.model or InputSpec(task, window, sample_rate, conditioned=conditioned)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import Spectrum, phasor, power, raised_cosine, smooth, unit_power
+from sscsr.dsp import Spectrum, is_clipped, phasor, power, raised_cosine, smooth, unit_power
 from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.finder import HISTORY, Signal
 from sscsr.frontend.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
@@ -88,7 +88,8 @@ def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
     first, last = frequencies[np.searchsorted(running, running[-1] * np.array([0.05, 0.95]))]
     centre, width = float(first + last) / 2, max(float(last - first) / 0.9, 1 / spectrum.size)
     top = int(strength.argmax())
-    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum():
+    # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
+    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum() and not is_clipped(signal.excerpt(4096)):
         carrier = float(frequencies[top])
         reach = min(carrier - signal.clear[0], signal.clear[1] - carrier)
         sidebands = sideband_width(spectrum, carrier, reach, signal.noise)

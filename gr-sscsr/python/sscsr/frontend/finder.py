@@ -206,7 +206,7 @@ class Finder:
         """Settle the track's kinships: take in or drop weaker kin, or give way to stronger."""
         if track.broad:
             energy = np.sort(track.energy)
-            spread_out = energy[: len(energy) * 3 // 4].sum() > energy.sum() / 2.5
+            spread_out = energy[-len(energy) // 10 :].sum() < 0.4 * energy.sum()
             if not (spread_out and (self._filled or has_structure(self._scene(track, scenes).spectrum.bins, ignore_clicks=True))):
                 return False
         everyone = list(present)

@@ -5,15 +5,13 @@ from enum import Enum
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import Spectrum, power
+from sscsr.dsp import Spectrum, is_clipped, power
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.track import Track
 
 NULL_SHARE = 0.06
 """A gap this narrow beside the bands that it parts is a null in one signal, as at the centre of OFDM."""
 CARRIER_BINS = 5
-CLIPPED_SHARE = 0.04
-"""Of values at the extreme. A clean tone has 0.028 within 0.1% of it."""
 
 
 class Kinship(Enum):
@@ -28,8 +26,7 @@ class Scene:
     def __init__(self, grid: Grid, samples: np.ndarray) -> None:
         self.grid = grid
         self.spectrum = Spectrum(samples)
-        values = np.abs(samples.view(np.float32))
-        self.clipped = np.mean(values > 0.999 * values.max()) > CLIPPED_SHARE
+        self.clipped = is_clipped(samples)
 
     def correlation(self, first: Track, second: Track) -> float:
         """Of the two envelopes, less what chance could give."""

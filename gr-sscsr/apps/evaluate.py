@@ -1,0 +1,47 @@
+import argparse
+import json
+from pathlib import Path
+
+from sscsr.cli import options as shared
+from sscsr.datasets import Request, open_dataset
+from sscsr.evaluation import outcomes, summarise
+
+FIGURES = {
+    "accuracy": "likeliest class right",
+    "named_right": "named right",
+    "named_wrong": "named wrong",
+    "unknown": "said unknown",
+    "calibration_error": "calibration error",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.onnx", help='"" for the bundled model')
+    parser.add_argument("data", type=Path, metavar="DATA", help="labelled data that training has not seen")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="draw the results in a .png, .svg or .pdf")
+    shared.add_model_options(parser)
+    shared.add_snr_options(parser)
+    shared.add_recording_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    model = shared.load_model(options)
+    snr_db = options.min_snr, options.max_snr
+    request = Request(hints=shared.hints(options), snr_db=snr_db, model=model.spec, testing=True)
+    results = list(outcomes(model, open_dataset(options.data, request).examples()))
+    summary = summarise(results, model.classes)
+    if options.json:
+        print(json.dumps(summary))
+    else:
+        print(f"{summary['count']} examples")
+        for key, words in FIGURES.items():
+            if key in summary:
+                print(f"{summary[key]:7.1%}  {words}")
+        for title, key in (("by class", "by_class"), ("by SNR in dB", "by_snr")):
+            if summary[key]:
+                print(f"\n{title}", *(f"{value:7.1%}  {name}" for name, value in summary[key].items()), sep="\n")
+    if options.report:
+        from sscsr.pictures.report import draw_report
+
+        draw_report(summary, results, options.report)

@@ -1,0 +1,126 @@
+"""A folder with a subfolder for each class, and `unlabeled/` for the rest."""
+
+import logging
+import math
+import re
+import statistics
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from sscsr.datasets.captures import capture_examples, main_signal
+from sscsr.datasets.examples import Dataset, Examples, Request, ready_cut_spec
+from sscsr.errors import SscsrError
+from sscsr.recordings import NONSENSE, blaming, find_recordings, open_recording
+from sscsr.recordings.arrays import map_npy
+from sscsr.spec import InputSpec
+
+log = logging.getLogger(__name__)
+
+UNLABELLED_FOLDERS = ("unlabeled", "unlabelled")
+SNR_IN_NAME = re.compile(r"(-?\d{1,3})dB")
+WINDOWS = (1024, 4096)
+"""The limits of a device's window, which is otherwise about half of a typical transmission."""
+FILES_SAMPLED = 20
+ROWS_AT_ONCE = 1024
+WIDEFT_DEPTH = 4
+
+
+def label_files(folder: Path, request: Request) -> dict[Path, str | None]:
+    parts = {path: path.relative_to(folder).parts for path in find_recordings(folder, request.hints)}
+    if not parts:
+        raise SscsrError(f"{folder}: it holds no recordings")
+    # WIDEFT is <protocol>/<manufacturer>/<device>/*.sc16.
+    wideft = all(len(names) == WIDEFT_DEPTH and path.suffix == ".sc16" for path, names in parts.items())
+    labels: dict[Path, str | None] = {}
+    for path, names in parts.items():
+        unlabelled = len(names) == 1 or names[0].lower() in UNLABELLED_FOLDERS
+        labels[path] = None if unlabelled else unicodedata.normalize("NFC", "/".join(names[1:3]) if wideft else names[0])
+    return labels
+
+
+def _ready_cut_shape(path: Path) -> tuple[int, ...] | None:
+    if path.suffix.lower() != ".npy":
+        return None
+    with blaming(path, NONSENSE):
+        shape = map_npy(path).shape
+    return shape if len(shape) in (2, 3) and shape[-1] > 1 else None
+
+
+def _ready_cut_examples(path: Path, label: str | None, request: Request) -> Iterator[Examples]:
+    """`[n, window]`; or `[transmissions, windows, window]` from the front end, padded with zero windows."""
+    stated = SNR_IN_NAME.search(path.name)
+    snr_db = float(stated[1]) if stated else math.nan
+    if stated and not request.snr_db[0] <= snr_db <= request.snr_db[1]:
+        return
+    for start in range(0, len(map_npy(path)), ROWS_AT_ONCE):
+        rows = np.array(map_npy(path)[start : start + ROWS_AT_ONCE], np.complex64)
+        rows = rows.reshape(len(rows), -1, rows.shape[-1])
+        used = rows.any(axis=2)
+        if used.any():
+            yield Examples(rows[used], used.sum(1)[used.any(1)], label, str(path), snr_db)
+
+
+def _capture_spec(labels: dict[Path, str | None], request: Request) -> InputSpec:
+    task = request.task or "device"
+    if task == "modulation":
+        return InputSpec(task, request.window or WINDOWS[0])
+    paths = [path for path, label in labels.items() if label] or list(labels)
+    recordings = []
+    for path in paths[:: math.ceil(len(paths) / FILES_SAMPLED)]:
+        try:
+            recordings.append(open_recording(path, request.hints))
+        except SscsrError as error:
+            failure = error
+    if not recordings:
+        raise failure
+    sample_rate = statistics.mode(recording.sample_rate or 0 for recording in recordings)
+    centre = statistics.mode(r.segments[0].center_freq for r in recordings) if task == "fingerprint" else None
+    window = request.window
+    if not window:
+        mains = ((main_signal(recording), recording.sample_rate or 0) for recording in recordings)
+        lengths = [(main.end - main.start) * sample_rate / rate for main, rate in mains if main]
+        window = int(np.clip(2 ** int(math.log2(statistics.median(lengths or [2]) / 2)), *WINDOWS))
+    return InputSpec(task, window, sample_rate, centre)
+
+
+def read_folder(folder: Path, request: Request) -> Dataset:
+    labels = label_files(folder, request)
+    shapes = {path: shape for path in labels if (shape := _ready_cut_shape(path))}
+    spec = None
+    for path, shape in shapes.items():
+        with blaming(path):
+            spec = spec or ready_cut_spec(request, shape[-1], "modulation" if len(shape) == 3 else "device", len(shape) == 3)
+            ready_cut_spec(Request(model=spec), shape[-1], spec.task)
+    chosen = spec or request.model or _capture_spec(labels, request)
+
+    def file_examples(path: Path, label: str | None) -> Iterator[Examples]:
+        if path in shapes:
+            return _ready_cut_examples(path, label, request)
+        return capture_examples(open_recording(path, request.hints), label, chosen, request.testing)
+
+    def examples() -> Iterator[Examples]:
+        seen: set[str | None] = set()
+        for path, label in tqdm(labels.items(), "reading", unit="file", disable=None, leave=False):
+            found = False
+            try:
+                with blaming(path):
+                    for batch in file_examples(path, label):
+                        found = True
+                        seen.add(batch.label)
+                        yield batch
+                if not found and path not in shapes:
+                    raise SscsrError(f"{path}: no signal was found in it")
+            except SscsrError as error:
+                log.warning("%s", error)
+                if request.testing and label:  # it counts as a miss
+                    yield Examples(np.empty((0, chosen.window), np.complex64), np.empty(0, int), label, str(path), one_capture=True)
+        folders = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
+        empty = sorted(({*labels.values(), *folders} - seen - {None, *UNLABELLED_FOLDERS}), key=str)
+        if empty and not request.testing:
+            raise SscsrError(f"{folder}: no signal was found for the class {empty[0]!r}")
+
+    return Dataset(chosen, examples)

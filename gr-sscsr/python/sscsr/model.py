@@ -1,0 +1,113 @@
+"""A model file, loaded and ready to run."""
+
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from sscsr.card import KEY, Card
+from sscsr.decide import Verdict, decide, log_probabilities
+from sscsr.errors import SscsrError
+from sscsr.recordings import blaming
+from sscsr.session import PROVIDERS, cpu_session, cuda_session
+
+log = logging.getLogger(__name__)
+
+BUNDLED = Path(__file__).parent / "models" / "modulation.onnx"
+MAX_BYTES = 1 << 30
+MAX_THREADS = 256
+CPU_BATCH_SAMPLES = 1 << 15
+"""A batch of this size keeps its activations in the cache."""
+GPU_BATCH_SAMPLES = 1 << 18
+
+
+class Model:
+    def __init__(self, path: str | os.PathLike = "", provider: str = "auto", threads: int = 1) -> None:
+        """An empty path is the bundled modulation model."""
+        if provider not in PROVIDERS:
+            raise SscsrError(f"the provider must be one of {', '.join(PROVIDERS)}, not {provider!r}")
+        if not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
+            raise SscsrError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
+        self.path = Path(path).expanduser() if path else BUNDLED
+        with blaming(self.path):
+            contents = self._load()
+        self.provider, reason = "cpu", ""
+        if provider != "cpu":
+            try:
+                self._session, self.provider = cuda_session(contents, self.spec.window), "cuda"
+            except SscsrError as error:
+                if provider == "cuda":
+                    raise
+                reason = f" ({error})"
+        if provider == "auto":
+            log.info("running on the %s%s", "GPU" if self.provider == "cuda" else "CPU", reason)
+        self.threads = threads if self.provider == "cpu" else 1
+        self._batch = max(1, (CPU_BATCH_SAMPLES if self.provider == "cpu" else GPU_BATCH_SAMPLES) // self.spec.window)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def _load(self) -> bytes:
+        if self.path.is_dir():
+            raise SscsrError("it is a folder; make a model from a run with `sscsr export`")
+        if self.path.stat().st_size > MAX_BYTES:
+            raise SscsrError(f"it is over the limit of {MAX_BYTES >> 30} GB for a model")
+        # Loaded from bytes, a model cannot make onnxruntime open files beside it.
+        contents = self.path.read_bytes()
+        try:
+            self._session = cpu_session(contents)
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise SscsrError("it is damaged, or not an ONNX model") from error
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if KEY not in metadata:
+            raise SscsrError("it is not a gr-sscsr model; make one with `sscsr export`")
+        self.card = Card.from_json(metadata[KEY])
+        self.spec, self.classes = self.card.spec, self.card.classes
+        shapes = [port.shape[1:] for port in (*self._session.get_inputs(), *self._session.get_outputs())]
+        if shapes != [[self.spec.window, 2], [len(self.classes)], [self.card.calibration.bank.shape[-1]]]:
+            raise SscsrError("its network does not match its metadata")
+        self._input = self._session.get_inputs()[0].name
+        return contents
+
+    def run(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities `[n, classes]` and embeddings `[n, width]` of complex64 `[n, window]`."""
+        values = np.ascontiguousarray(windows, np.complex64).view(np.float32).reshape(len(windows), -1, 2)
+        batches = [values[start : start + self._batch] for start in range(0, len(values), self._batch)]
+        if len(batches) == 1:
+            return self._run(batches[0])
+        results: list = [None] * len(batches)
+        queue = enumerate(batches)  # shared: each thread takes the next batch when it is free
+
+        def work() -> None:
+            for index, batch in queue:
+                results[index] = self._run(batch)
+
+        helpers = []
+        if self.threads > 1:
+            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "sscsr")
+            helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(batches)) - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
+        probabilities, embeddings = zip(*results, strict=True)
+        return np.concatenate(probabilities), np.concatenate(embeddings)
+
+    def _run(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        count = len(values)
+        if self.provider == "cuda":  # each new shape stalls a GPU, so only powers of two are used
+            values = np.resize(values, (1 << (count - 1).bit_length(), *values.shape[1:]))
+        probabilities, embeddings = self._session.run(None, {self._input: values})
+        return probabilities[:count], embeddings[:count]
+
+    def decide(self, evidence: np.ndarray, embeddings: np.ndarray, pooled: int) -> list[Verdict]:
+        return decide(self.classes, self.card.calibration, evidence, embeddings, pooled)
+
+    def judge(self, windows: np.ndarray) -> Verdict:
+        """One verdict on all the windows of a transmission."""
+        probabilities, embeddings = self.run(windows)
+        return self.decide(log_probabilities(probabilities).mean(0)[None], embeddings.mean(0)[None], len(windows))[0]
+
+    def release_threads(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None

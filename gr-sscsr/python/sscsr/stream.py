@@ -1,0 +1,146 @@
+"""Samples in, label records out. The blocks and the commands are all thin layers over this."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sscsr.errors import SscsrError
+from sscsr.model import Model
+from sscsr.recordings import Recording, blaming
+from sscsr.recordings.recording import check_hz
+from sscsr.spec import check_name
+from sscsr.stages import Detecting, Finding, Windowing
+
+Record = dict[str, Any]
+CLOCKS_KEPT = 256
+
+
+class StreamClassifier:
+    """The records do not depend on how the stream is cut into calls of `push`."""
+
+    def __init__(
+        self,
+        model: Model,
+        sample_rate: float,
+        center_freq: float | None = None,
+        detect: bool = True,
+        interval: float = 1.0,
+        source: str = "",
+    ) -> None:
+        """Rates are in Hz. `interval`: seconds between the records of a signal that goes on; 0 for each window."""
+        check_name(source, "the source name")
+        self.source = source
+        self.position = 0
+        self.seq = 0
+        self._clocks: deque[tuple[int, float | None, float]] = deque(maxlen=CLOCKS_KEPT)
+        self._settings: dict[str, Any] = {}
+        self._stage: Detecting | Windowing | None = None
+        self.change(model=model, sample_rate=sample_rate, center_freq=center_freq, detect=detect, interval=interval)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self._settings)
+
+    @property
+    def model(self) -> Model:
+        return self._settings["model"]
+
+    @property
+    def undecided(self) -> int:
+        """No later record starts before this position."""
+        return self._origin + self._stage.undecided if self._stage else self.position
+
+    def push(self, samples: np.ndarray) -> list[Record]:
+        if self._stage is None:
+            self._stage, self._origin = self._new_stage(**self._settings), self.position
+        self.position += len(samples)
+        return [self._record(finding) for finding in self._stage.push(np.ascontiguousarray(samples, np.complex64))]
+
+    def finish(self) -> list[Record]:
+        """The records still open. Samples pushed after this start afresh, at the next position."""
+        stage, self._stage = self._stage, None
+        return [self._record(finding) for finding in stage.finish()] if stage else []
+
+    def skip(self, count: int) -> list[Record]:
+        """Pass over samples, keeping positions and times true."""
+        records = self.finish()
+        self.position += count
+        return records
+
+    def change(self, **changes: Any) -> list[Record]:
+        """Set any of the constructor's arguments but `source`, from the next sample. A bad value changes nothing."""
+        settings = self._settings | changes
+        settings["sample_rate"] = check_hz("sample rate", settings["sample_rate"], 1)
+        settings["center_freq"] = check_hz("centre frequency", settings["center_freq"] or 0) or None
+        if not (isinstance(settings["interval"], int | float) and 0 <= settings["interval"] <= 86400):
+            raise SscsrError(f"the interval must be 0 to 86400 seconds, not {settings['interval']!r}")
+        if settings == self._settings:
+            return []
+        self._new_stage(**settings)
+        records = self.finish()
+        now = self._time(self.position)
+        self._settings = settings
+        self.set_time(now)
+        return records
+
+    def set_time(self, seconds: float | None) -> None:
+        """Of the next sample."""
+        self._clocks.append((self.position, seconds, self._settings["sample_rate"]))
+
+    @staticmethod
+    def _new_stage(
+        model: Model, sample_rate: float, center_freq: float | None, detect: bool, interval: float
+    ) -> Detecting | Windowing:
+        return (Detecting if detect else Windowing)(model, sample_rate, center_freq, interval)
+
+    def _time(self, position: int) -> float | None:
+        for start, seconds, sample_rate in reversed(self._clocks):
+            if start <= position:
+                return None if seconds is None else seconds + (position - start) / sample_rate
+        return None
+
+    def _record(self, finding: Finding) -> Record:
+        verdict, start = finding.verdict, self._origin + finding.start
+        record: Record = {
+            "label": verdict.label,
+            "confidence": verdict.confidence,
+            "scores": verdict.scores,
+            "start": start,
+            "length": finding.end - finding.start,
+        }
+        if (time := self._time(start)) is not None:
+            record["time"] = time
+        if finding.centre is not None and finding.width is not None:
+            sample_rate = self._settings["sample_rate"]
+            offset = ((finding.centre + 0.5) % 1 - 0.5) * sample_rate
+            record["frequency"] = round((self._settings["center_freq"] or 0) + offset, 1)
+            record["bandwidth"] = round(min(finding.width, 1.0) * sample_rate, 1)
+        if finding.snr:
+            record["snr_db"] = round(10 * math.log10(finding.snr), 1)
+        record["seq"] = self.seq
+        self.seq += 1
+        if self.source:
+            record["source"] = self.source
+        return record
+
+
+def classify_recording(recording: Recording, model: Model, **options: Any) -> Iterator[Record]:
+    """`options` are those of `StreamClassifier`."""
+    assert recording.sample_rate
+    with blaming(recording.path):
+        if recording.length < model.spec.window:
+            raise SscsrError(f"it is too short: {recording.length} samples, and a window is {model.spec.window}")
+        classifier = StreamClassifier(model, recording.sample_rate, recording.segments[0].center_freq, **options)
+        usable = False
+        for segment in recording.segments:
+            yield from classifier.change(center_freq=segment.center_freq)
+            classifier.set_time(segment.time)
+            for chunk in segment.chunks():
+                usable = usable or bool((np.isfinite(chunk) & (chunk != chunk[0])).any())
+                yield from classifier.push(chunk)
+        if not usable:
+            raise SscsrError("its samples are all zero, constant or not numbers")
+        yield from classifier.finish()
