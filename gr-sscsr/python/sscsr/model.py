@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sscsr.decide import Verdict, decide, log_probabilities
 from sscsr.errors import SscsrError
 from sscsr.recordings import blaming
 from sscsr.session import PROVIDERS, cpu_session, cuda_session
+from sscsr.spec import UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +108,13 @@ class Model:
         """One verdict on all the windows of a transmission."""
         probabilities, embeddings = self.run(windows)
         return self.decide(log_probabilities(probabilities).mean(0)[None], embeddings.mean(0)[None], len(windows))[0]
+
+    def known(self, names: Iterable[str] | str) -> set[str]:
+        """The names, or those of a comma-separated list, once they are seen to be this model's."""
+        chosen = {name.strip() for name in names.split(",")} - {""} if isinstance(names, str) else set(names)
+        if strangers := chosen - {*self.classes, UNKNOWN}:
+            raise SscsrError(f"the model has no class {min(strangers)!r}; it has {', '.join(self.classes)}")
+        return chosen
 
     def release_threads(self) -> None:
         if self._pool:

@@ -68,7 +68,7 @@ class Windowing:
         windows = max(1, round(interval * sample_rate / spec.window))
         self._group = min(GROUP, windows)
         self._longest = windows // self._group * self._group
-        self._rest = np.empty(0, np.complex64)
+        self.rest = np.empty(0, np.complex64)
         self._classes = len(model.classes)
         # A row is one window's log-probabilities and then its embedding.
         self._rows = np.empty((0, self._classes + model.card.calibration.bank.shape[-1]), np.float32)
@@ -78,16 +78,16 @@ class Windowing:
 
     def push(self, samples: np.ndarray) -> list[Finding]:
         rows = [self._rows]
-        if len(self._rest):
-            missing = self._window - len(self._rest)
-            self._rest, samples = np.concatenate([self._rest, samples[:missing]]), samples[missing:]
-            if len(self._rest) < self._window:
+        if len(self.rest):
+            missing = self._window - len(self.rest)
+            self.rest, samples = np.concatenate([self.rest, samples[:missing]]), samples[missing:]
+            if len(self.rest) < self._window:
                 return []
-            rows.append(self._infer(self._rest))
+            rows.append(self._infer(self.rest))
         whole = len(samples) - len(samples) % self._window
         if whole:
             rows.append(self._infer(samples[:whole]))
-        self._rest = samples[whole:].copy()
+        self.rest = samples[whole:].copy()
         pending = np.concatenate(rows)
         ready = len(pending) - len(pending) % self._group
         self._rows = pending[ready:]

@@ -80,11 +80,23 @@ class StreamClassifier:
         if settings == self._settings:
             return []
         self._new_stage(**settings)
+        same_stream = all(settings[name] == self._settings.get(name) for name in ("sample_rate", "center_freq"))
+        if isinstance(self._stage, Detecting) and settings | {"model": self.model} == self._settings:
+            self._stage.model, self._settings = settings["model"], settings  # signals under way stay whole
+            return []
+        rest = self._stage.rest if isinstance(self._stage, Windowing) and same_stream else np.empty(0)
         records = self.finish()
         now = self._time(self.position)
         self._settings = settings
         self.set_time(now)
-        return records
+        self.position -= len(rest)
+        return records + self.push(rest) if len(rest) else records
+
+    def seek(self, position: int) -> None:
+        """Say where the next sample is, as when a stream starts again."""
+        if position != self.position:
+            self._stage, self.position = None, position
+            self._clocks.clear()
 
     def set_time(self, seconds: float | None) -> None:
         """Of the next sample."""

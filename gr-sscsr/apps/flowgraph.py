@@ -1,0 +1,65 @@
+"""Running a flowgraph from a command: to its end, or until a signal or the window's close button."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from gnuradio import gr, sscsr
+from gnuradio.sscsr.base import LABELS, Block, from_pmt
+
+from sscsr.errors import SscsrError
+from sscsr.stream import Record
+
+GRACE_SECONDS = 0.3
+
+
+class callback_sink(Block):
+    def __init__(self, callback: Callable[[Record], None]) -> None:
+        super().__init__("SSCSR callback", None, None)
+        self._callback = callback
+        self.listen(LABELS, self._on_label)
+
+    def _on_label(self, message: Any) -> None:
+        try:
+            self._callback(from_pmt(message))
+        except BrokenPipeError:
+            os.kill(os.getpid(), signal.SIGINT)
+
+
+def add_window(top: gr.top_block, source: Any, classifier: sscsr.classifier) -> Any:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise SscsrError("--gui needs a screen, and DISPLAY is not set")
+    from PyQt5.QtWidgets import QApplication
+
+    application = QApplication(["sscsr"])
+    display = sscsr.display(classifier.sample_rate, classifier.center_freq or 0)
+    top.connect(source, display)
+    top.msg_connect(classifier, "labels", display, "labels")
+    display.qwidget().setWindowTitle("gr-sscsr")
+    display.qwidget().resize(1200, 620)
+    display.qwidget().show()
+    return application
+
+
+def run_to_end(top: gr.top_block, classifier: sscsr.classifier, application: Any = None, tick: Callable[[], None] = lambda: None) -> None:
+    interrupted, ended = threading.Event(), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: interrupted.set())
+    top.start()
+    waiter = threading.Thread(target=lambda: (top.wait(), ended.set()), daemon=True)
+    waiter.start()
+    try:
+        while not ended.wait(0.02 if application else 0.1) and not interrupted.is_set() and not classifier.error:
+            tick()
+            if application:
+                application.processEvents()
+                if not any(window.isVisible() for window in application.topLevelWidgets()):
+                    break
+    finally:
+        classifier.end_stream()
+        if not ended.wait(GRACE_SECONDS):
+            top.stop()
+        waiter.join()

@@ -1,0 +1,65 @@
+"""What a Python block needs so that GNU Radio does not crash on it or lose its last message."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import pmt
+from gnuradio import gr
+
+from sscsr import pmt_bytes
+
+LABELS = pmt.intern("labels")
+WORK_DONE = -1
+
+
+def to_pmt(record: dict[str, Any]) -> Any:
+    return pmt.deserialize_str(pmt_bytes.encode(record))
+
+
+def from_pmt(message: Any) -> dict[str, Any]:
+    """Raises ValueError for what is not a dict of plain values."""
+    fields = pmt_bytes.decode(pmt.serialize_str(message))
+    if not isinstance(fields, dict):
+        raise ValueError("not a dict")
+    return fields
+
+
+class Block(gr.basic_block):
+    def to_basic_block(self) -> Any:
+        # C++ does not own a Python block, and crashes on one that was collected. So the flowgraph that
+        # is connecting this one, a few calls up, is made to hold it.
+        frame = inspect.currentframe()
+        while frame := frame and frame.f_back:
+            if frame.f_globals.get("__name__") == gr.hier_block2.__module__ and "self" in frame.f_code.co_varnames:
+                vars(frame.f_locals["self"]).setdefault("_sscsr_blocks", set()).add(self)
+                break
+        return super().to_basic_block()
+
+    def listen(self, port: Any, handler: Callable[[Any], None]) -> None:
+        self.message_port_register_in(port)
+        self.set_msg_handler(port, handler)
+        self.msg_handlers.clear()  # a needless cycle, which would keep sockets open after `del`
+
+
+class Outbox:
+    """Publishes a block's labels up to and including its `stop()`.
+
+    When a stream ends, GNU Radio tells the block's subscribers to exit before it calls `stop()`. So while the
+    block runs, its subscribers belong to a stand-in, which tells them only after the last label.
+    """
+
+    def __init__(self, block: gr.basic_block) -> None:
+        self._stand_in = gr.basic_block("sscsr outbox", None, None)
+        self._stand_in.message_port_register_out(LABELS)
+        subscribers = block.message_subscribers(LABELS)
+        for index in range(pmt.length(subscribers)):
+            self._stand_in.message_port_sub(LABELS, pmt.nth(index, subscribers))
+            block.message_port_unsub(LABELS, pmt.nth(index, subscribers))  # each start subscribes them again
+        self._publish = self._stand_in.message_port_pub
+
+    def publish(self, record: dict[str, Any]) -> None:
+        self._publish(LABELS, to_pmt(record))
+
+    def end_of_stream(self) -> None:
+        self._stand_in.notify_msg_neighbors()

@@ -1,0 +1,187 @@
+import logging
+import threading
+import time
+from typing import Any
+
+import numpy as np
+import pmt
+
+from gnuradio.sscsr.base import LABELS, WORK_DONE, Block, Outbox, from_pmt
+from sscsr.errors import SscsrError
+from sscsr.model import Model
+from sscsr.stream import Record, StreamClassifier
+
+log = logging.getLogger("sscsr.blocks")
+
+BUFFER = 1 << 20
+"""Samples. GNU Radio's default of 8,191 would spend the time on calls."""
+MOST_A_CALL = BUFFER // 4
+BEHIND = BUFFER * 3 // 4
+SHED_REPORT_SECONDS = 5
+RECEIVER_TAGS = {"rx_rate": "sample_rate", "rx_freq": "center_freq", "rx_time": None}
+SETTINGS = ("model", "sample_rate", "center_freq", "detect", "interval")
+
+
+def _setting(name: str) -> property:
+    # Companion makes a live callback of an Embedded Python Block's argument if it is a property.
+    return property(lambda block: block.settings[name], lambda block, value: block.configure(**{name: value}))
+
+
+class classifier(Block):
+    """Names the signals in a complex stream.
+
+    In: complex64 samples, with rx_time, rx_freq and rx_rate tags if the radio gives them; on the port
+    "control", a dict of new values for model, sample_rate, center_freq, detect or interval.
+    Out: on the port "labels", one dict for each transmission.
+
+    model: an .onnx file; empty for the bundled modulation model.
+    sample_rate, center_freq: Hz. With a centre of 0, frequencies are offsets from the centre.
+    detect: False classifies every window as it is, noise or not.
+    provider: "auto", "cpu" or "cuda".
+    interval: seconds between the records of a signal that goes on; 0 for each window.
+    source: a name for this receiver.
+    live: when the input outruns the block, skip samples instead of making it wait.
+    """
+
+    OUTPUTS: tuple[type, ...] = ()
+
+    model = _setting("model")
+    sample_rate = _setting("sample_rate")
+    center_freq = _setting("center_freq")
+    detect = _setting("detect")
+    interval = _setting("interval")
+
+    def __init__(
+        self,
+        model: str = "",
+        sample_rate: float = 1e6,
+        center_freq: float = 0.0,
+        detect: bool = True,
+        threads: int = 1,
+        provider: str = "auto",
+        interval: float = 1.0,
+        source: str = "",
+        live: bool = False,
+    ) -> None:
+        super().__init__(f"SSCSR {type(self).__name__}", [np.complex64], list(self.OUTPUTS))
+        self.engine = StreamClassifier(Model(model, provider, threads), sample_rate, center_freq, detect, interval, source)
+        self.shed_samples = 0
+        self.error: Exception | None = None
+        """What ended the stream early, if anything did."""
+        self._live = live
+        self._shed_reported = 0.0
+        self._ending = False
+        self._lock = threading.RLock()
+        self._outbox: Outbox | None = None
+        self.message_port_register_out(LABELS)
+        self.listen(pmt.intern("control"), self._on_control)
+        self.set_output_multiple(BUFFER // 2)  # sizes the input buffer; `start` lifts it again
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.engine.settings | {"model": str(self.engine.model.path)}
+
+    def configure(self, **changes: Any) -> bool:
+        """Change settings while running. A bad value is reported, and the old settings stay."""
+        try:
+            if unknown := changes.keys() - set(SETTINGS):
+                raise SscsrError(f"{min(unknown)!r} is not one of {', '.join(SETTINGS)}")
+            old = self.engine.model
+            if "model" in changes:
+                changes["model"] = Model(str(changes["model"]), old.provider, old.threads)
+            with self._lock:
+                self._emit(self.engine.change(**changes))
+                if old is not self.engine.model:
+                    old.release_threads()
+        except SscsrError as error:
+            log.error("keeping the old settings: %s", error)
+            return False
+        return True
+
+    def end_stream(self) -> None:
+        """End as a file does, so that the signals still open get their labels."""
+        self._ending = True
+
+    def _on_control(self, message: Any) -> None:
+        try:
+            if pmt.is_pair(message) and pmt.is_symbol(pmt.car(message)):  # as GRC's Variable to Message sends
+                message = pmt.dict_add(pmt.make_dict(), pmt.car(message), pmt.cdr(message))
+            self.configure(**from_pmt(message))
+        except (ValueError, TypeError):
+            log.error("a control message must be a dict or a pair of a setting's name and its value")
+
+    def start(self) -> bool:
+        self.set_output_multiple(1)  # or the end of a stream would be dropped
+        self._outbox = Outbox(self)
+        self._ending, self._starting = False, True
+        return True
+
+    def stop(self) -> bool:
+        with self._lock:
+            try:
+                self._emit([] if self.error else self.engine.finish())
+            except Exception as error:  # raising here would abort the process
+                self._fail(error)
+            if self._outbox and self.detail().done():
+                self._outbox.end_of_stream()
+            self._outbox = None
+            self.engine.model.release_threads()
+        self.set_output_multiple(BUFFER // 2)
+        return True
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1]
+
+    def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        try:
+            with self._lock:
+                if self._starting:
+                    self._starting = False
+                    self.engine.seek(self.nitems_read(0))
+                return WORK_DONE if self._ending else self._work(inputs[0], outputs)
+        except Exception as error:  # otherwise the thread dies and the flowgraph runs on, doing nothing
+            self._fail(error)
+            return WORK_DONE
+
+    def _fail(self, error: Exception) -> None:
+        self.error = error
+        log.error("%s stopped: %s", self.name(), error, exc_info=not isinstance(error, SscsrError | OSError))
+
+    def _work(self, samples: np.ndarray, outputs: list[np.ndarray]) -> int:
+        shedding = self._live and len(samples) >= BEHIND
+        window = self.engine.model.spec.window
+        count = len(samples) // window * window if shedding else min(len(samples), MOST_A_CALL)
+        first, done = self.nitems_read(0), 0
+        for tag in sorted(self.get_tags_in_window(0, 0, count), key=lambda tag: tag.offset):
+            if str(tag.key) in RECEIVER_TAGS:
+                self._take(samples[done : tag.offset - first], shedding)
+                done = tag.offset - first
+                self._apply(str(tag.key), pmt.to_python(tag.value))
+        self._take(samples[done:count], shedding)
+        self.consume_each(count)
+        return 0
+
+    def _apply(self, key: str, value: Any) -> None:
+        if setting := RECEIVER_TAGS[key]:
+            self._emit(self.engine.change(**{setting: value}))
+        else:
+            self.engine.set_time(float(np.sum(value, dtype=float)))
+
+    def _take(self, samples: np.ndarray, shedding: bool) -> None:
+        if not len(samples):
+            return
+        self._keep(samples)
+        self._emit(self.engine.skip(len(samples)) if shedding else self.engine.push(samples))
+        if shedding:
+            self.shed_samples += len(samples)
+            if time.monotonic() - self._shed_reported > SHED_REPORT_SECONDS:
+                self._shed_reported = time.monotonic()
+                log.warning("the input is too fast: %d samples skipped so far", self.shed_samples)
+
+    def _keep(self, samples: np.ndarray) -> None:
+        """For blocks that need the samples again once their label is known."""
+
+    def _emit(self, records: list[Record]) -> None:
+        if self._outbox:
+            for record in records:
+                self._outbox.publish(record)

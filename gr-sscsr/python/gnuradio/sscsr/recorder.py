@@ -1,0 +1,90 @@
+import logging
+import uuid
+from collections.abc import Iterable
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gnuradio.sscsr.classifier import classifier
+from sscsr.annotate import annotation, new_metadata, write_metadata
+from sscsr.backlog import Backlog
+from sscsr.errors import SscsrError
+from sscsr.files import atomic_write
+from sscsr.frontend.grid import Grid
+from sscsr.spec import UNKNOWN
+from sscsr.stream import Record
+
+log = logging.getLogger("sscsr.blocks")
+
+LEAD_ROWS = 8
+"""Of the spectrogram, saved before a transmission so that the noise floor can be found again."""
+DOUBTFUL = 0.8
+METADATA_BYTES = 1000
+YEAR_2000 = 946684800
+"""A radio's clock that reads less than this is not Unix time."""
+
+
+class recorder(classifier):
+    """A classifier that also saves transmissions as SigMF, ready to be `unlabeled/`.
+
+    keep: "all", "doubtful" (unknown, or under 0.8 in confidence), or "classes" for those in `classes`.
+    budget_mb: saving stops once the folder holds this much. Nothing is ever deleted.
+    """
+
+    def __init__(
+        self,
+        folder: str = "unlabeled",
+        keep: str = "all",
+        classes: Iterable[str] | str = (),
+        budget_mb: float = 1000,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self._chosen = self.engine.model.known(classes)
+        self._rule = "classes" if self._chosen and keep == "all" else keep
+        if keep not in ("all", "doubtful", "classes"):
+            raise SscsrError(f"keep must be all, doubtful or classes, not {keep!r}")
+        self._folder = Path(folder).expanduser()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._room = budget_mb * 1e6 - sum(path.stat().st_size for path in self._folder.iterdir())
+        self._backlog = Backlog()
+        self.saved = 0
+
+    def _keep(self, samples: np.ndarray) -> None:
+        # Read now, as the records that a retune closes belong to the tuning before it.
+        self._tuning = self.sample_rate, self.center_freq
+        self._lead = LEAD_ROWS * Grid.for_rate(self.sample_rate).row
+        self._backlog.forget(self.engine.undecided - self._lead)
+        self._backlog.append(self.engine.position, samples)
+
+    def _emit(self, records: list[Record]) -> None:
+        super()._emit(records)
+        for record in records:
+            doubtful = record["label"] == UNKNOWN or record["confidence"] < DOUBTFUL
+            if self._room > 0 and {"all": True, "doubtful": doubtful, "classes": record["label"] in self._chosen}[self._rule]:
+                self._save(record)
+
+    def _save(self, record: Record) -> None:
+        samples = self._backlog.read(max(0, record["start"] - self._lead), record["start"] + record["length"])
+        self._room -= samples.nbytes + METADATA_BYTES
+        if self._room <= 0:
+            log.warning("%s has reached its budget; nothing more is saved", self._folder)
+            return
+        lead = len(samples) - record["length"]
+        metadata = new_metadata(np.dtype("<f4"), *self._tuning)
+        metadata["annotations"] = [annotation(record, lead - record["start"])]
+        if record.get("time", 0) > YEAR_2000:
+            began = datetime.fromtimestamp(record["time"] - lead / self._tuning[0], timezone.utc)
+            metadata["captures"][0]["core:datetime"] = f"{began:%Y-%m-%dT%H:%M:%S.%fZ}"
+        data = self._folder / f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.sigmf-data"
+        try:
+            with atomic_write(data) as file:
+                file.write(samples.data)
+            write_metadata(data.with_suffix(".sigmf-meta"), metadata)
+            self.saved += 1
+        except OSError as error:
+            data.unlink(missing_ok=True)
+            self._room = 0
+            log.error("nothing more is saved: %s", error)

@@ -1,0 +1,64 @@
+import math
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from sscsr.frontend.grid import Grid
+from sscsr.pictures import picture
+from sscsr.recordings import Recording
+from sscsr.stream import Record
+
+COLUMNS = 1400
+MAX_BOXES = 2000
+MAX_CAPTIONS = 100
+
+
+def _columns(recording: Recording) -> np.ndarray:
+    """Power `[columns, bins]`, in bounded memory however long the recording is."""
+    bins = 512 if recording.length > 1 << 19 else 256
+    grid, frames = Grid(bins, bins), max(1, recording.length // bins)
+    count = min(COLUMNS, frames)
+    sums, done, rest = np.zeros((count, bins)), 0, np.empty(0, np.complex64)
+    for chunk in (chunk for segment in recording.segments for chunk in segment.chunks()):
+        samples = np.concatenate([rest, np.nan_to_num(chunk, posinf=0, neginf=0)])
+        whole = len(samples) // bins
+        rest = samples[whole * bins :]
+        if whole:
+            columns, firsts = np.unique((done + np.arange(whole)) * count // frames, return_index=True)
+            sums[columns] += np.add.reduceat(grid.frames(samples[: whole * bins]), firsts)
+            done += whole
+    return sums / np.bincount(np.arange(frames) * count // frames)[:, None]
+
+
+def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) -> None:
+    rate = recording.sample_rate or 1
+    ends = np.cumsum([segment.count for segment in recording.segments])
+    centres = [segment.center_freq or 0 for segment in recording.segments]
+    shown = centres[0] if len(set(centres)) == 1 else 0
+    scale, unit = (1e6, "MHz") if abs(shown) + rate / 2 >= 1e6 else (1e3, "kHz")
+    decibels = 10 * np.log10(_columns(recording) + 1e-30)
+    noise = np.quantile(decibels, 0.2)
+    extent = 0, recording.length / rate, (shown - rate / 2) / scale, (shown + rate / 2) / scale
+    top = max(noise + 20, np.quantile(decibels, 0.999))
+    axes.imshow(decibels.T, origin="lower", aspect="auto", extent=extent, vmin=noise - 1, vmax=top)
+    axes.set(xlabel="time (s)", ylabel=f"{'frequency' if shown else 'offset'} ({unit})")
+    axes.ticklabel_format(useOffset=False)
+    for rank, record in enumerate(sorted(records, key=lambda record: -record["length"])[:MAX_BOXES]):
+        centre = centres[np.searchsorted(ends, record["start"], "right")]
+        width = max(record.get("bandwidth", rate), rate / 80)
+        low = (record.get("frequency", centre) - centre + shown - width / 2) / scale
+        corner = record["start"] / rate, low
+        axes.add_patch(Rectangle(corner, record["length"] / rate, width / scale, fill=False, color="white", lw=0.9))
+        if rank < MAX_CAPTIONS:
+            caption = f"{record['label']} {math.floor(100 * record['confidence'])}%"
+            height = min(low + width / scale, extent[3] - rate / scale / 25)
+            axes.annotate(caption, (corner[0], height), (1, 3), textcoords="offset points", color="white", fontsize=9)
+
+
+def draw_spectrogram(recording: Recording, records: list[Record], path: Path) -> None:
+    with picture(path, 12, 6) as figure:
+        axes = figure.subplots()
+        plot_spectrogram(axes, recording, records)
+        axes.set_title(recording.path.name.encode(errors="replace").decode())
