@@ -3,7 +3,7 @@
 import os
 import shutil
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +46,7 @@ def print_header(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
-def spread(shares: Sequence[float]) -> Iterable[str]:
+def spread(shares: Sequence[float]) -> tuple[str, str, str]:
     """Median, worst and all, in percent."""
     each = ", ".join(f"{100 * share:.1f}" for share in shares)
     return f"{100 * statistics.median(shares):.1f}", f"{100 * min(shares):.1f}", each

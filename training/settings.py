@@ -13,9 +13,10 @@ class Settings:
     extra_channels: bool = True
     """Give the network power and the lag product beside I and Q."""
     seed: int = 0
-    steps: int = 4000
-    """0: as many as `epochs` take."""
-    epochs: int = 380
+    steps: int = 0
+    """0: as many as `epochs` take, but at least `least_steps`."""
+    epochs: int = 10
+    least_steps: int = 2000
     labelled_batch: int = 32
     unlabelled_batch: int = 64
     labelled_windows: int = 0
@@ -58,7 +59,7 @@ class Settings:
 
 
 PUBLISHED: dict[str, Any] = {
-    "steps": 0,
+    "epochs": 380,
     "unlabelled_batch": 128,
     "learning_rate": 0.001,
     "weight_decay": 0.0,
@@ -102,5 +103,5 @@ def settings_for(task: str, /, **chosen: Any) -> Settings:
         "extra_channels": chosen.get("network", Settings.network) == "compact",
     }
     if "epochs" in chosen:
-        implied["steps"] = 0
+        implied["least_steps"] = 0
     return Settings(**(recipe | implied | chosen))

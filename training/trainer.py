@@ -37,7 +37,7 @@ class Trainer:
         self.sampler = Sampler(corpus, device)
         passing = math.ceil(corpus.transmissions["count"].sum() / settings.unlabelled_batch)
         self.epoch_steps = min(max(passing, MIN_EPOCH_STEPS), MAX_EPOCH_STEPS)
-        self.steps = settings.steps or settings.epochs * self.epoch_steps
+        self.steps = settings.steps or max(settings.least_steps, settings.epochs * self.epoch_steps)
         self.step = 0
         self.phases = phases(settings, has_unlabelled=len(corpus.unlabelled) > 0)
 

@@ -37,7 +37,8 @@ def run(options: argparse.Namespace) -> int:
     print(f"{'second':>6}  {'sent':<7}{'recognised':<11}{'conf.':>5} {'frequency':>12} {'SNR':>6}", flush=True)
     verdicts = []
 
-    def show(wait_ms: int = 0) -> None:
+    def show(wait_ms: int = 0) -> bool:
+        """Print what has arrived, and say whether the stream is over."""
         while subscriber.socket.poll(wait_ms):
             record: Any = parse(subscriber.socket.recv())
             second = math.floor((record["start"] + record["length"] / 2) / SAMPLE_RATE)
@@ -48,6 +49,7 @@ def run(options: argparse.Namespace) -> int:
                 f"{hertz_text(record['frequency']):>12} {record.get('snr_db', math.nan):>3.0f} dB",
                 flush=True,
             )
+        return classifier.engine.position >= options.seconds * SAMPLE_RATE
 
     run_to_end(top, classifier, application, show)
     show(wait_ms=100)

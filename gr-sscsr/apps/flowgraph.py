@@ -44,7 +44,8 @@ def add_window(top: gr.top_block, source: Any, classifier: sscsr.classifier) -> 
     return application
 
 
-def run_to_end(top: gr.top_block, classifier: sscsr.classifier, application: Any = None, tick: Callable[[], None] = lambda: None) -> None:
+def run_to_end(top: gr.top_block, classifier: sscsr.classifier, application: Any = None, done: Callable[[], bool] = lambda: False) -> None:
+    """`done` is called several times a second."""
     interrupted, ended = threading.Event(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
@@ -52,8 +53,7 @@ def run_to_end(top: gr.top_block, classifier: sscsr.classifier, application: Any
     waiter = threading.Thread(target=lambda: (top.wait(), ended.set()), daemon=True)
     waiter.start()
     try:
-        while not ended.wait(0.02 if application else 0.1) and not interrupted.is_set() and not classifier.error:
-            tick()
+        while not ended.wait(0.02 if application else 0.1) and not interrupted.is_set() and not classifier.error and not done():
             if application:
                 application.processEvents()
                 if not any(window.isVisible() for window in application.topLevelWidgets()):

@@ -19,9 +19,10 @@ def annotation(record: Record, origin: int = 0) -> dict[str, Any]:
         "core:sample_start": record["start"] + origin,
         "core:sample_count": record["length"],
         "core:label": record["label"],
-        "core:comment": f"model-labelled, confidence {record['confidence']:.2f}",
         "core:generator": sigmf_files.GENERATOR,
     }
+    if "confidence" in record:
+        fields["core:comment"] = f"model-labelled, confidence {record['confidence']:.2f}"
     if "frequency" in record:
         fields["core:freq_lower_edge"] = record["frequency"] - record["bandwidth"] / 2
         fields["core:freq_upper_edge"] = record["frequency"] + record["bandwidth"] / 2

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gnuradio import analog, blocks, digital, gr
+from gnuradio import analog, blocks, digital, fft, gr
 from gnuradio import filter as filters
 
+PHASES = 32
 Chain = list[Any]
 """Blocks to connect in order. The last gives complex64 near unit power, without end."""
 
@@ -17,7 +18,10 @@ def _random(rng: np.random.Generator, limit: int) -> Any:
 
 
 def _resampled(chain: Chain, native: float, samples_per_symbol: float) -> Chain:
-    return [*chain, filters.pfb.arb_resampler_ccf(samples_per_symbol / native, None, 32, 80)]
+    ratio = samples_per_symbol / native
+    edge = min(1, ratio)
+    taps = filters.firdes.low_pass_2(PHASES, PHASES, 0.5 * edge, 0.14 * edge, 70, fft.window.WIN_BLACKMAN_HARRIS)
+    return [*chain, filters.pfb_arb_resampler_ccf(ratio, taps, PHASES)]
 
 
 def _linear(points: Callable[[], Any], rng: np.random.Generator, samples_per_symbol: float) -> Chain:

@@ -42,7 +42,15 @@ def main_signal(recording: Recording) -> Signal | None:
     return max(signals, key=lambda signal: _power(signal) * (signal.end - signal.start), default=None)
 
 
-def _annotated(recording: Recording, signal: Signal, origin: int, centre: float | None) -> Iterator[tuple[str, Signal]]:
+def _strong(signal: Signal, main: Signal) -> bool:
+    return _power(signal) * RIVAL_RATIO >= _power(main)
+
+
+def stands_out(signal: Signal, main: Signal) -> bool:
+    return _strong(signal, main) or (signal.snr or 0) >= CLEAR_SNR
+
+
+def annotated_parts(recording: Recording, signal: Signal, origin: int, centre: float | None) -> Iterator[tuple[str, Signal]]:
     """The parts of the signal that lie in annotations."""
     assert recording.sample_rate
     low, high = ((centre or 0) + edge * recording.sample_rate for edge in (signal.low, signal.high))
@@ -62,11 +70,11 @@ def capture_examples(recording: Recording, label: str | None, spec: InputSpec, t
     found: dict[tuple[str | None, bool], list[np.ndarray]] = defaultdict(list)
     held = 0
     for signal, origin, centre in find_signals(recording):
-        annotated = list(_annotated(recording, signal, origin, centre))
+        annotated = list(annotated_parts(recording, signal, origin, centre))
         parts: list[tuple[str | None, Signal]] = [*annotated]
-        strong = _power(signal) * RIVAL_RATIO >= _power(main)
-        if not parts and (strong or (signal.snr or 0) >= CLEAR_SNR):
-            parts = [(label if strong and signal.low < main.high and main.low < signal.high else None, signal)]
+        if not parts and stands_out(signal, main):
+            own = _strong(signal, main) and signal.low < main.high and main.low < signal.high
+            parts = [(label if own else None, signal)]
         for name, part in parts:
             windows = condition(part, spec, recording.sample_rate, centre, None if testing else TRAINING_WINDOWS).windows
             found[name, not annotated].append(windows)

@@ -64,7 +64,7 @@ def _ready_cut_examples(path: Path, label: str | None, request: Request) -> Iter
             yield Examples(rows[used], used.sum(1)[used.any(1)], label, str(path), snr_db)
 
 
-def _capture_spec(labels: dict[Path, str | None], request: Request) -> InputSpec:
+def capture_spec(labels: dict[Path, str | None], request: Request) -> InputSpec:
     task = request.task or "device"
     if task == "modulation":
         return InputSpec(task, request.window or WINDOWS[0])
@@ -95,7 +95,7 @@ def read_folder(folder: Path, request: Request) -> Dataset:
         with blaming(path):
             spec = spec or ready_cut_spec(request, shape[-1], "modulation" if len(shape) == 3 else "device", len(shape) == 3)
             ready_cut_spec(Request(model=spec), shape[-1], spec.task)
-    chosen = spec or request.model or _capture_spec(labels, request)
+    chosen = spec or request.model or capture_spec(labels, request)
 
     def file_examples(path: Path, label: str | None) -> Iterator[Examples]:
         if path in shapes:

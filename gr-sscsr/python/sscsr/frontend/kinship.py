@@ -80,7 +80,8 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     grid = scene.grid
     ratio = strong.power / (weak.power + 1e-60)
     gap = max(strong.low, weak.low) - min(strong.high, weak.high)
-    part = Kinship.SAME if ratio < 10 else Kinship.BY_PRODUCT
+    # Under automatic gain, noise rises in the gaps of OOK, which would pass for a second tone but for its weakness.
+    part = Kinship.SAME if ratio < 10 and strong.energy.max() < 20 * weak.energy.max() else Kinship.BY_PRODUCT
     began_together = abs(weak.began - strong.began) <= grid.row
     if gap <= NULL_SHARE * (max if began_together else min)(strong.width, weak.width):
         return part

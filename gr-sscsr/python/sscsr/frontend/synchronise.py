@@ -6,9 +6,11 @@ from scipy import fft
 from sscsr.dsp import phasor, power, root_raised_cosine
 
 SAMPLES_PER_SYMBOL = 4
-SYMBOL_RATES = (0.23, 0.42)
+SYMBOL_RATES = (0.14, 0.42)
 """Cycles a sample: where the rate of a linear modulation lies once its bandwidth is normalised."""
 LINE_THRESHOLD = 5.0
+KEPT_SHARE = 0.75
+"""Of the power. A matched filter that passes less was made from some other rhythm, such as FSK's."""
 OVERSAMPLING = 4
 MATCHED_FILTER = root_raised_cosine(0.4)
 
@@ -25,13 +27,16 @@ def recover_symbols(samples: np.ndarray) -> np.ndarray | None:
     centres = (np.arange(8) + 0.5) * len(candidates) / 8
     levels = np.interp(np.arange(len(candidates)), centres, [np.median(part) for part in parts])
     contrast = candidates / (levels / np.log(2) + 1e-30)
-    best = int(contrast.argmax())
-    if contrast[best] < np.log(len(candidates)) + LINE_THRESHOLD:
+    significant = contrast > np.log(len(candidates)) + LINE_THRESHOLD
+    if not significant.any():
         return None
+    best = int((candidates * significant).argmax())  # the strongest, so the clock and not its harmonic
     rate = (low + best) / (OVERSAMPLING * size)
     first = -np.angle(lines[low + best]) / (2 * np.pi) % 1 / rate
 
     spectrum = fft.fft(samples, size) * MATCHED_FILTER(fft.fftfreq(size).astype(np.float32) / np.float32(rate))
+    if power(spectrum).sum() < KEPT_SHARE * size * strength.sum():
+        return None
     padded = np.zeros(OVERSAMPLING * size, np.complex64)
     padded[: size // 2], padded[size // 2 - size :] = spectrum[: size // 2], spectrum[size // 2 :]
     fine = fft.ifft(padded, overwrite_x=True)

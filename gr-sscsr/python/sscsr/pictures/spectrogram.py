@@ -1,4 +1,3 @@
-import math
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from sscsr.stream import Record
 COLUMNS = 1400
 MAX_BOXES = 2000
 MAX_CAPTIONS = 100
+ENVELOPE_SAMPLES = 1 << 14
 
 
 def _columns(recording: Recording) -> np.ndarray:
@@ -52,7 +52,7 @@ def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) ->
         corner = record["start"] / rate, low
         axes.add_patch(Rectangle(corner, record["length"] / rate, width / scale, fill=False, color="white", lw=0.9))
         if rank < MAX_CAPTIONS:
-            caption = f"{record['label']} {math.floor(100 * record['confidence'])}%"
+            caption = record["label"] + (f" {record['confidence']:.0%}" if "confidence" in record else "")
             height = min(low + width / scale, extent[3] - rate / scale / 25)
             axes.annotate(caption, (corner[0], height), (1, 3), textcoords="offset points", color="white", fontsize=9)
 
@@ -62,3 +62,21 @@ def draw_spectrogram(recording: Recording, records: list[Record], path: Path) ->
         axes = figure.subplots()
         plot_spectrogram(axes, recording, records)
         axes.set_title(recording.path.name.encode(errors="replace").decode())
+
+
+def draw_question(recording: Recording, record: Record, path: Path) -> np.ndarray:
+    """The capture with one transmission boxed, over the start of that one's envelope, which is returned."""
+    start, count = record["start"], min(record["length"], ENVELOPE_SAMPLES)
+    chunks, position = [], 0
+    for chunk in (chunk for segment in recording.segments for chunk in segment.chunks()):
+        chunks.append(chunk[max(0, start - position) : start + count - position])
+        position += len(chunk)
+        if position >= start + count:
+            break
+    envelope = np.nan_to_num(np.abs(np.concatenate(chunks)), posinf=0)
+    with picture(path, 10, 6) as figure:
+        above, below = figure.subplots(2, height_ratios=[2, 1])
+        plot_spectrogram(above, recording, [record | {"label": "this one"}])
+        below.plot(np.arange(len(envelope)) * 1000 / (recording.sample_rate or 1), envelope, lw=0.6)
+        below.set(xlabel="ms from its start", ylabel="amplitude")
+    return envelope

@@ -9,7 +9,7 @@ from scipy import fft
 
 from sscsr.dsp import phasor, raised_cosine, root_raised_cosine, smooth
 from sscsr.simulate.messages import audio, chips, digits
-from sscsr.simulate.pulses import gaussian, log_uniform, shape
+from sscsr.simulate.pulses import gaussian, log_uniform, noise, shape
 
 Modulator = Callable[[Generator, int, float], np.ndarray]
 
@@ -41,6 +41,9 @@ def ook(rng: Generator, length: int, width: float) -> np.ndarray:
     leak = rng.choice([0, 0, log_uniform(rng, 0.01, 0.12)])
     # A cheap oscillator is pulled by its own keying, or restarts with each pulse.
     phase = np.cumsum(settling) * rng.choice([0, rng.normal(0, 0.12)]) * width
+    if rng.random() < 0.15:
+        warming = np.arange(length) - np.maximum.accumulate(np.arange(length) * (keying < 0.1))
+        phase = np.cumsum(1 - np.exp(-warming * count / length / log_uniform(rng, 0.3, 4))) * rng.normal(0, 3) * width
     if rng.random() < 0.4:
         pulse = np.cumsum(np.diff((keying > 0.1).astype(int), prepend=0) > 0)
         phase = phase + rng.random(pulse[-1] + 1)[pulse]
@@ -53,7 +56,7 @@ def _frequency_keyed(levels: np.ndarray, length: int, index: float, pulse: Calla
 
 
 def fsk2(rng: Generator, length: int, width: float) -> np.ndarray:
-    index = rng.choice([1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40)])
+    index = rng.choice([1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40), log_uniform(rng, 10, 120)])
     bits = chips(rng, _count(length, width / (1 + index)), sparse=False)
     samples = _frequency_keyed(bits - 0.5, length, index, gaussian(rng.choice([0.35, 0.5, 1, 2, 8, 8])))
     imbalance = rng.choice([0, rng.normal(0, 0.2)])
@@ -85,7 +88,7 @@ def _qam(side: int) -> np.ndarray:
 
 
 def linear(points: np.ndarray, rng: Generator, length: int, width: float) -> np.ndarray:
-    roll_off = rng.choice([0.35, rng.uniform(0.15, 0.6)])
+    roll_off = rng.choice([0.35, 0.35, rng.uniform(0.15, 0.6), rng.uniform(0.15, 0.6), rng.uniform(0.6, 1)])
     pulse = (root_raised_cosine if rng.random() < 0.8 else raised_cosine)(roll_off)
     rate = width / (1 + roll_off)
     if len(points) <= 8 and rng.random() < 0.08:
@@ -112,12 +115,14 @@ def ofdm(rng: Generator, length: int, width: float) -> np.ndarray:
     if rng.random() < 0.6:
         cells[:, carriers[6::14]] = np.abs(points).mean()
         training = cells[0] * (np.arange(size) % 4 == 0) * 2
-        packet = int(log_uniform(rng, 6, 100))
+        packet = int(log_uniform(rng, 5, 100))
         cells[::packet] = cells[1::packet] = training
+        cells[2::packet] = cells[3::packet] = np.sign(cells[-1].real) * np.abs(points).mean()
     symbols = fft.ifft(cells)
     stream = np.concatenate([symbols[:, -prefix:], symbols], axis=1).ravel()[:native]
+    stream = stream + rng.choice([0, 0.3]) * noise(rng, 1) * np.roll(stream, rng.integers(1, prefix))
     if rng.random() < 0.4:
-        stream = stream * _gate(rng, native, log_uniform(rng, 500, 4000), log_uniform(rng, 50, 600), 10)
+        stream = stream * _gate(rng, native, log_uniform(rng, 500, 4000), log_uniform(rng, 50, 600), rng.uniform(0, 18))
     return shape(stream, length, lambda frequency: np.abs(frequency) < 0.5)
 
 

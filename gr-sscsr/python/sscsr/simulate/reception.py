@@ -77,7 +77,7 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
     if name in ("OFDM", "OOK") and rng.random() < 0.12:
         width = rng.uniform(0.7, 0.9)
     keyed = name in ("OOK", "2FSK", "GMSK", "4FSK")
-    length = fft.next_fast_len(int(np.clip(log_uniform(rng, 150 if keyed else 500, 4000) / width, 2000, LONGEST)))
+    length = fft.next_fast_len(int(np.clip(log_uniform(rng, 150 if keyed else 500, 8000 if name == "2FSK" else 4000) / width, 2000, LONGEST)))
     samples = propagate(rng, SOURCES[name](rng, length, width), width)
     if name not in ("OOK", "CW", "AM") and rng.random() < (0.3 if name == "4FSK" else 0.04):
         slot = rng.uniform(150, 400) / width
@@ -89,6 +89,8 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
     lead = 0 if name != "CW" and length > 3 * row and rng.random() < 0.2 else int(row * rng.uniform(3, 5))
     band = noise(rng, lead + length)
     band[lead:] += samples
+    if rng.random() < 0.15:  # a spur
+        band += phasor(rng.uniform(-0.5, 0.5) * np.arange(len(band))) * np.float32(log_uniform(rng, 0.1, 0.6))
     if width < 0.2 and rng.random() < 0.1:
         neighbour = unit_power(MODULATIONS["QPSK"](rng, len(band), width))
         offset = centre - np.sign(centre) * width * rng.uniform(1.2, 2.5)

@@ -1,0 +1,78 @@
+import argparse
+import logging
+import sys
+import tempfile
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+
+from sscsr.cli import options as shared
+from sscsr.datasets import Request
+from sscsr.errors import SscsrError
+from sscsr.labelling import answers
+from sscsr.labelling.questions import Questions, Transmission, transmissions
+from sscsr.table import hertz_text
+
+log = logging.getLogger(__name__)
+
+BLOCKS = " ▁▂▃▄▅▆▇█"
+TRACE_COLUMNS = 78
+TRACE_SAMPLES = 8192
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help="a folder of recordings")
+    parser.add_argument("--model", default="", help="ask about what this model is least sure of")
+    parser.add_argument("--count", type=shared.positive, help="stop after this many names")
+    parser.add_argument("--picture", type=Path, metavar="FILE", help="where each question is drawn (default: a temporary file)")
+    shared.add_model_options(parser)
+    shared.add_recording_options(parser)
+
+
+def _show(item: Transmission, stands_for: int, picture: Path) -> None:
+    from sscsr.pictures.spectrogram import draw_question
+
+    record, rate = item.record, item.recording.sample_rate or 1
+    envelope = draw_question(item.recording, record, picture)[:TRACE_SAMPLES]
+    levels = np.array([part.mean() for part in np.array_split(envelope, min(TRACE_COLUMNS, len(envelope)))])
+    guess = f"; the model guesses {next(iter(item.verdict.scores))}" if item.verdict else ""
+    print(f"\n{item.recording.path}")
+    print(f"at {record['start'] / rate:.3f} s, {1000 * record['length'] / rate:.0f} ms long,", hertz_text(record["frequency"]), end="")
+    print(f"; typical of {stands_for}{guess}")
+    print("".join(BLOCKS[round(8 * level / (levels.max() + 1e-30))] for level in levels))
+
+
+def _ask(items: list[Transmission], picture: Path, count: int | None) -> int:
+    questions = Questions(items)
+    history: list[answers.Saved | None] = []
+    log.info("each question is also drawn in %s; keep it open in an image viewer", picture)
+    while sum(map(bool, history)) != count and (question := questions.next()):
+        _show(items[question[0]], question[1], picture)
+        print("name (or skip, undo, quit)> ", end="", flush=True)
+        line = sys.stdin.readline()
+        answer = unicodedata.normalize("NFC", line.strip())
+        if not line or answer == "quit":
+            break
+        if answer != "undo":
+            try:
+                history.append(answers.save(items[question[0]], answer) if answer not in ("", "skip") else None)
+                questions.covered.append(question[0])
+            except SscsrError as error:
+                log.error("not saved: %s", error)
+        elif history:
+            questions.covered.pop()
+            if saved := history.pop():
+                answers.undo(saved)
+    return sum(map(bool, history))
+
+
+def run(options: argparse.Namespace) -> None:
+    model = shared.load_model(options) if options.model else None
+    items = transmissions(options.data, Request(hints=shared.hints(options)), model)
+    if not items:
+        raise SscsrError(f"{options.data}: no signal was found in it")
+    with tempfile.TemporaryDirectory(prefix="sscsr-") as scratch:
+        named = _ask(items, options.picture or Path(scratch) / "question.png", options.count)
+    print()
+    log.info("saved %d names; next: sscsr train %s -o run", named, options.data)

@@ -1,0 +1,1 @@
+"""GNU Radio Companion's definitions of the blocks."""

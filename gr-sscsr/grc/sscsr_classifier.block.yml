@@ -1,0 +1,98 @@
+id: sscsr_classifier
+label: SSCSR Classifier
+category: '[SSCSR]'
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+- id: sample_rate
+  label: Sample Rate (Hz)
+  dtype: real
+  default: samp_rate
+- id: center_freq
+  label: Center Frequency (Hz)
+  dtype: real
+  default: '0'
+- id: live
+  label: Input Is a Radio
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: part
+- id: detect
+  label: Find Signals
+  dtype: bool
+  default: 'True'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  category: Advanced
+  hide: part
+- id: interval
+  label: Interval (s)
+  dtype: real
+  default: '1.0'
+  category: Advanced
+  hide: part
+- id: threads
+  label: Threads
+  dtype: int
+  default: '1'
+  category: Advanced
+  hide: part
+- id: provider
+  label: Run On
+  dtype: enum
+  default: auto
+  options: [auto, cpu, cuda]
+  option_labels: [Automatic, CPU, CUDA]
+  category: Advanced
+  hide: part
+- id: source
+  label: Receiver Name
+  dtype: string
+  default: ''
+  category: Advanced
+  hide: part
+
+inputs:
+- {domain: stream, dtype: complex}
+- {domain: message, id: control, optional: true}
+
+outputs:
+- {domain: message, id: labels, optional: true}
+
+asserts:
+- ${ sample_rate > 0 }
+- ${ threads >= 1 }
+- ${ interval >= 0 }
+
+templates:
+  imports: from gnuradio import sscsr
+  make: |-
+    sscsr.classifier(
+        model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
+        detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
+        source=${source}, live=${live})
+  callbacks:
+  - configure(model=${model})
+  - configure(sample_rate=${sample_rate})
+  - configure(center_freq=${center_freq})
+  - configure(detect=${detect})
+  - configure(interval=${interval})
+
+documentation: |-
+  Finds each signal in the stream and names it, or says "unknown".
+
+  Model: an .onnx file from `sscsr export`. Empty: the bundled modulation model.
+  Center Frequency: 0 gives frequencies as offsets. The radio's rx_freq, rx_rate and rx_time tags take precedence.
+  Input Is a Radio: skip samples when they come too fast, rather than make the source wait.
+  Find Signals: No classifies every window as it is, noise or not.
+  Interval: seconds between the records of a signal that goes on; 0 for each window.
+
+  The port "labels" gives one dict for each transmission. The port "control" takes a dict or a pair that sets model, sample_rate, center_freq, detect or interval. A bad value is reported, and the old one stays.
+
+file_format: 1

@@ -1,0 +1,93 @@
+id: sscsr_tagger
+label: SSCSR Tagger
+category: '[SSCSR]'
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+- id: sample_rate
+  label: Sample Rate (Hz)
+  dtype: real
+  default: samp_rate
+- id: center_freq
+  label: Center Frequency (Hz)
+  dtype: real
+  default: '0'
+- id: live
+  label: Input Is a Radio
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: part
+- id: detect
+  label: Find Signals
+  dtype: bool
+  default: 'True'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  category: Advanced
+  hide: part
+- id: interval
+  label: Interval (s)
+  dtype: real
+  default: '1.0'
+  category: Advanced
+  hide: part
+- id: threads
+  label: Threads
+  dtype: int
+  default: '1'
+  category: Advanced
+  hide: part
+- id: provider
+  label: Run On
+  dtype: enum
+  default: auto
+  options: [auto, cpu, cuda]
+  option_labels: [Automatic, CPU, CUDA]
+  category: Advanced
+  hide: part
+- id: source
+  label: Receiver Name
+  dtype: string
+  default: ''
+  category: Advanced
+  hide: part
+
+inputs:
+- {domain: stream, dtype: complex}
+- {domain: message, id: control, optional: true}
+
+outputs:
+- {domain: stream, dtype: complex}
+- {domain: message, id: labels, optional: true}
+
+asserts:
+- ${ sample_rate > 0 }
+- ${ threads >= 1 }
+- ${ interval >= 0 }
+
+templates:
+  imports: from gnuradio import sscsr
+  make: |-
+    sscsr.tagger(
+        model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
+        detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
+        source=${source}, live=${live})
+  callbacks:
+  - configure(model=${model})
+  - configure(sample_rate=${sample_rate})
+  - configure(center_freq=${center_freq})
+  - configure(detect=${detect})
+  - configure(interval=${interval})
+
+documentation: |-
+  A classifier that passes the stream on, with a "label" tag on the first sample of each transmission. The stream is delayed by up to the interval.
+
+  The other parameters and the ports are those of the SSCSR Classifier.
+
+file_format: 1

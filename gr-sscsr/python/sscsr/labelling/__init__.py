@@ -1,0 +1,1 @@
+"""Getting labels from the user with few questions."""

@@ -1,0 +1,89 @@
+"""Which transmission to ask about next."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from sscsr.datasets import Request
+from sscsr.datasets.captures import annotated_parts, find_signals, main_signal, stands_out
+from sscsr.datasets.folder import capture_spec, label_files
+from sscsr.decide import Verdict
+from sscsr.errors import SscsrError
+from sscsr.frontend.condition import condition
+from sscsr.labelling.similarity import describe
+from sscsr.model import Model
+from sscsr.recordings import Recording, blaming, open_recording
+
+log = logging.getLogger(__name__)
+
+MAX_A_CAPTURE = 50
+MAX_TRANSMISSIONS = 3000
+"""Beyond these, the rest are left for training to learn from unlabelled."""
+
+
+class Transmission(NamedTuple):
+    recording: Recording
+    record: dict
+    """Its place, as a label record has it."""
+    features: np.ndarray
+    label: str | None
+    verdict: Verdict | None
+
+
+def transmissions(folder: Path, request: Request, model: Model | None) -> list[Transmission]:
+    labels = label_files(folder, request)
+    spec = capture_spec(labels, request)
+    found: list[Transmission] = []
+    for path, label in tqdm(labels.items(), "reading", unit="file", disable=None, leave=False):
+        try:
+            with blaming(path):
+                recording = open_recording(path, request.hints)
+                rate, main, first = recording.sample_rate or 0, main_signal(recording), len(found)
+                for signal, origin, centre in find_signals(recording):
+                    if not (main and stands_out(signal, main)):
+                        continue
+                    windows, middle, width = condition(signal, spec, rate, centre)
+                    record = {"start": origin + signal.start, "length": signal.end - signal.start}
+                    record |= {"frequency": (centre or 0) + middle * rate, "bandwidth": width * rate}  # type: ignore[dict-item]
+                    name = next((name for name, _ in annotated_parts(recording, signal, origin, centre)), label)
+                    verdict = model.judge(condition(signal, model.spec, rate, centre).windows) if model else None
+                    found.append(Transmission(recording, record, describe(windows), name, verdict))
+                    if len(found) - first == MAX_A_CAPTURE:
+                        break
+        except SscsrError as error:
+            log.warning("%s", error)
+        if len(found) >= MAX_TRANSMISSIONS:
+            log.info("asking about the first %d transmissions only", len(found))
+            break
+    return found
+
+
+class Questions:
+    """Each question is the typical member of the group that the answers so far describe worst."""
+
+    def __init__(self, items: list[Transmission]) -> None:
+        features = np.array([item.features for item in items])
+        norms = np.square(features).sum(1)
+        self._distances = np.maximum(norms[:, None] + norms - 2 * features @ features.T, 0)
+        _, capture, counts = np.unique([str(item.recording.path) for item in items], return_inverse=True, return_counts=True)
+        # A capture counts once, however often its device repeats itself.
+        self._weights = np.array([_doubt(item.verdict) for item in items]) / counts[capture]
+        self.covered = [index for index, item in enumerate(items) if item.label]
+        """Those that were labelled or skipped."""
+
+    def next(self) -> tuple[int, int] | None:
+        """The transmission to ask about, and how many it stands for."""
+        if len(self.covered) == len(self._weights):
+            return None
+        nearest = self._distances[self.covered].min(0, initial=self._distances.max())
+        gains = np.maximum(nearest - self._distances, 0) @ self._weights
+        gains[self.covered] = -1
+        best = int(gains.argmax())
+        return best, max(1, int(np.count_nonzero(self._distances[best] < nearest / 4)))
+
+
+def _doubt(verdict: Verdict | None) -> float:
+    return 1 if verdict is None else 1.001 - max(verdict.scores.values()) * (verdict.distance <= 1)
