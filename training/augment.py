@@ -26,15 +26,18 @@ def rotate_or_flip(windows: Tensor, flips: bool, identity: bool = True) -> Tenso
 
 
 def permute_segments(windows: Tensor, segments: int) -> Tensor:
-    """Cut into equal segments and shuffle them. Samples left over stay at the end."""
+    """Cut at random places into this many segments, and shuffle them."""
     if segments == 1:
         return windows
     batch, samples, _ = windows.shape
-    whole = samples - samples % segments
+    cuts = torch.randint(1, samples, (batch, segments - 1), device=windows.device).sort(dim=1).values
+    edges = torch.nn.functional.pad(torch.nn.functional.pad(cuts, (1, 0)), (0, 1), value=samples)
     order = torch.rand(batch, segments, device=windows.device).argsort(dim=1)
-    rows = torch.arange(batch, device=windows.device)[:, None]
-    shuffled = windows[:, :whole].reshape(batch, segments, -1, 2)[rows, order]
-    return torch.cat([shuffled.flatten(1, 2), windows[:, whole:]], dim=1)
+    starts, lengths = edges.gather(1, order), edges.diff(dim=1).gather(1, order)
+    ends = lengths.cumsum(1)
+    position = torch.arange(samples, device=windows.device).repeat(batch, 1)
+    source = position + (starts - ends + lengths).gather(1, torch.searchsorted(ends, position, right=True))
+    return windows.gather(1, source.unsqueeze(-1).expand(-1, -1, 2))
 
 
 def add_noise(windows: Tensor, snr_db: Tensor | float) -> Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import Spectrum, is_clipped, phasor, power, raised_cosine, smooth, unit_power
+from sscsr.dsp import Spectrum, is_clipped, phasor, power, raised_cosine, runs, smooth, unit_power
 from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.finder import HISTORY, Signal
 from sscsr.frontend.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
@@ -20,6 +20,7 @@ MIN_SAMPLES = 256
 DEVICE_PASSBAND = 1 / 8
 """The least share of the model's band that a device's filter passes."""
 CARRIER_SHARE = 0.25
+NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
@@ -82,7 +83,12 @@ def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
     strength = power(bins)
     density = smooth(strength, span) / spectrum.duration
     noise = max(signal.noise * (1 + 4 / np.sqrt(span)), density.max() / MEASURED_DEPTH)
-    running = np.cumsum(np.sqrt(np.where(density > noise, np.maximum(density - signal.noise, 0), 0)))
+    above = density > noise
+    for first, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
+        apart = frequencies[first] > signal.high or frequencies[stop - 1] < signal.low
+        if apart and density[first:stop].mean() > NEIGHBOUR_SHARE * density.max():
+            above[first:stop] = False
+    running = np.cumsum(np.sqrt(np.maximum(density - signal.noise, 0) * above))
     if not running[-1]:
         return (signal.low + signal.high) / 2, core
     first, last = frequencies[np.searchsorted(running, running[-1] * np.array([0.05, 0.95]))]

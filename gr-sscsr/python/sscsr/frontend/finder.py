@@ -11,7 +11,7 @@ from sscsr.dsp import power
 from sscsr.frontend.floor import Floor, survey
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.history import History
-from sscsr.frontend.kinship import Kinship, Scene, has_mirror_image, kinship, lies_within
+from sscsr.frontend.kinship import Kinship, Scene, has_mirror_image, kinship, may_be_kin
 from sscsr.frontend.regions import find_cores, measure
 from sscsr.frontend.structure import has_structure
 from sscsr.frontend.track import Track
@@ -27,6 +27,8 @@ HANG_CYCLES = 1000
 BROAD_GAIN = 2.5
 ASSUMED_SNR = 100
 """Of a signal that fills the band, under which no noise can be seen."""
+NEIGHBOURS_KEPT = 64
+"""Signals that have ended still bound the band of those that they overlapped."""
 MIN_SNR = 1.0
 MIN_CELLS = 64
 """Of the spectrogram, for a signal under 15 dB. Less is a flickering spur, and too little to name."""
@@ -76,6 +78,7 @@ class Finder:
         self._rows: deque[np.ndarray] = deque(maxlen=SURVEY_ROWS)
         self._floor: Floor | None = None
         self._tracks: list[Track] = []
+        self._reported: deque[Track] = deque(maxlen=NEIGHBOURS_KEPT)
         self._position = 0
         self._length = math.inf
 
@@ -200,6 +203,7 @@ class Finder:
                 track.restart()
                 if not ended(track):
                     continue
+                self._reported.append(track)
             self._tracks.remove(track)
 
     def _stands_alone(self, track: Track, present: list[Track], ended: bool, scenes: dict[int, Scene]) -> bool:
@@ -214,7 +218,7 @@ class Finder:
             if other is track or other.broad or not other.active:
                 continue
             strong, weak = (other, track) if other.power > track.power and not track.broad else (track, other)
-            if not lies_within(weak, strong, int(self._hang(strong))):
+            if not may_be_kin(strong, weak, int(self._hang(strong))):
                 continue
             if strong.broad or has_mirror_image(weak, strong, everyone):
                 kin = Kinship.BY_PRODUCT
@@ -254,7 +258,7 @@ class Finder:
                 return None
         others = [
             other
-            for other in present
+            for other in (*present, *self._reported)
             if not other.broad and other.began < end and track.start < other.end and other is not track
         ]
         below = [(other.high + track.low) / 2 for other in others if other.high <= track.low]

@@ -47,14 +47,14 @@ class Scene:
         low, high = min(strong.low, weak.low) - margin, max(strong.high, weak.high) + margin
         frequencies, bins = self.spectrum.band(self.grid.frequency(low), self.grid.frequency(high))
         place = (frequencies + 0.5) * self.grid.bins + 0.5
-        first, second = (np.abs(place - track.middle) < track.width / 2 + margin for track in (strong, weak))
-        first &= np.abs(place - weak.middle) > weak.width / 2
+        to_strong, to_weak = (np.abs(place - track.middle) - track.width / 2 for track in (strong, weak))
+        both = np.minimum(to_strong, to_weak) < margin
 
         def unsteadiness(mask: np.ndarray) -> float:
             levels = power(fft.ifft(bins * mask, fft.next_fast_len(len(bins)))).astype(np.float64)
             return float(levels.var() / (levels.mean() ** 2 + 1e-90))
 
-        return unsteadiness(first | second) < 0.9 * unsteadiness(first)
+        return unsteadiness(both) < min(0.4, 0.9 * unsteadiness(both & (to_strong < to_weak)))
 
 
 def has_mirror_image(weak: Track, carrier: Track, tracks: list[Track]) -> bool:
@@ -71,12 +71,15 @@ def has_mirror_image(weak: Track, carrier: Track, tracks: list[Track]) -> bool:
     )
 
 
-def lies_within(weak: Track, strong: Track, slack: int) -> bool:
+def may_be_kin(strong: Track, weak: Track, slack: int) -> bool:
+    """The weaker lies within the stronger in time, or they meet in both time and frequency."""
+    if weak.low <= strong.high and strong.low <= weak.high and strong.power < 10 * weak.power:
+        return weak.start <= strong.end and strong.start <= weak.end
     return weak.start >= strong.began - slack and weak.end <= strong.end + slack
 
 
 def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
-    """`weak` lies within `strong` in time. `ended`: the end of both has been seen."""
+    """`ended`: the end of both has been seen."""
     grid = scene.grid
     ratio = strong.power / (weak.power + 1e-60)
     gap = max(strong.low, weak.low) - min(strong.high, weak.high)
@@ -87,7 +90,9 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
         return part
     noise, valley = weak.noise[weak.low], min(strong.high, weak.high)
     if gap < strong.width + weak.width:
-        if scene.density(valley, valley + gap) - noise > (scene.density(weak.low, weak.high) - noise) / 3:
+        step = max(2, gap / 4)
+        lowest = min(scene.density(low, low + step) for low in np.linspace(valley, valley + max(0, gap - step), 4))
+        if lowest - noise > (scene.density(weak.low, weak.high) - noise) / 3:
             return part
     correlation = scene.correlation(strong, weak)
     if (correlation < -0.3 and ratio < 10) or (correlation < 0 and scene.steadier_together(strong, weak)):

@@ -14,7 +14,7 @@ WIDE_BINS = 15
 DYNAMIC_RANGE = 1e6
 CORE_DEPTH = 20
 """A signal's core is the part within this factor of its peak."""
-VALLEY_DEPTH = 6
+VALLEY_DEPTH = 5
 BRIDGED_BINS = 2
 MAX_REGIONS = 64
 
@@ -45,31 +45,36 @@ def measure(rows: np.ndarray, floor: Floor) -> Excess:
 
 
 def core(spectrum: np.ndarray) -> tuple[int, int]:
-    """[low, high) of the bins near the peak."""
-    near = np.flatnonzero(spectrum >= spectrum.max() / CORE_DEPTH)
-    return int(near[0]), int(near[-1]) + 1
+    """[low, high) of the unbroken stretch around the peak."""
+    top = int(spectrum.argmax())
+    return next((low, high) for low, high in _islands(spectrum >= spectrum[top] / CORE_DEPTH) if high > top)
 
 
-def find_cores(excess: Excess) -> list[tuple[int, int]]:
-    """[low, high) of each separate signal."""
+def _islands(mask: np.ndarray) -> list[list[int]]:
     islands: list[list[int]] = []
-    for low, high in runs(excess.hits):
+    for low, high in runs(mask):
         if islands and low - islands[-1][1] <= BRIDGED_BINS:
             islands[-1][1] = high
         else:
             islands.append([low, high])
+    return islands
+
+
+def find_cores(excess: Excess) -> list[tuple[int, int]]:
+    """[low, high) of each separate signal."""
     total = np.convolve(excess.spectrum, [0.25, 0.5, 0.25], "same") + excess.noise
-    cores = [found for low, high in islands for found in _split(total, low, high)]
+    cores = [found for low, high in _islands(excess.hits) for found in _split(total, excess.noise, low, high)]
     return sorted(cores, key=lambda band: -total[band[0]])[:MAX_REGIONS] if len(cores) > MAX_REGIONS else cores
 
 
-def _split(total: np.ndarray, low: int, high: int) -> list[tuple[int, int]]:
+def _split(total: np.ndarray, noise: np.ndarray, low: int, high: int) -> list[tuple[int, int]]:
     """The strongest core of an island, and any others that stand clear of its skirts."""
     top = low + int(total[low:high].argmax())
     peak = total[top]
+    foot = max(peak / CORE_DEPTH, min(2 * noise[top], peak / 3))
     edges, others = [], []
     for step, side in ((-1, total[low : top + 1][::-1]), (1, total[top:high])):
-        below = np.flatnonzero(side < peak / CORE_DEPTH)
+        below = np.flatnonzero(side < foot)
         reach = int(below[0]) if len(below) else len(side)
         edges.append(top + step * (reach - 1))
         rest = side[reach:]
@@ -80,5 +85,5 @@ def _split(total: np.ndarray, low: int, high: int) -> list[tuple[int, int]]:
         clear = np.flatnonzero((rest > VALLEY_DEPTH * np.minimum.accumulate(rest)) & (rest > skirt))
         if len(clear):
             valley = top + step * (reach + int(rest[: clear[0]].argmin()))
-            others += _split(total, *((low, valley) if step < 0 else (valley + 1, high)))
+            others += _split(total, noise, *((low, valley) if step < 0 else (valley + 1, high)))
     return [(edges[0], edges[1] + 1), *others]
