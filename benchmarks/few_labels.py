@@ -28,7 +28,7 @@ from sscsr.training.job import train
 
 POOL, TESTED = 2000, 300
 """Simulated windows a class."""
-SHORT = {"steps": 1500, "unlabelled_batch": 64}
+SHORT = {"steps": 1000, "unlabelled_batch": 64}
 PAPER = SHORT | {"method": "paper"}
 OVERLAPPING = ("overlapping", 10)
 
@@ -44,7 +44,7 @@ TABLES = {
         ("supervised, 5 labels", "separable", 5, {"method": "supervised"}),
         ("supervised, every label", "separable", POOL, {"method": "supervised"}),
     ],
-    "claim": [("paper, 50 labels", "separable", 50, {"method": "paper", "steps": 4000})],
+    "claim": [("paper, 50 labels", "separable", 50, {"method": "paper", "steps": 2500})],
     "rivals": [
         (method, *OVERLAPPING, SHORT | {"method": method})
         for method in "sscsr supervised paper supervised-paper supervised-plain ssrcnn mat simclr dcr cda".split()

@@ -18,8 +18,9 @@ MIN_VALIDATION = 100
 SHARPNESSES = np.geomspace(0.1, 20, 120)
 RADIUS_QUANTILE = 0.9
 RADIUS_MARGIN = 3.0
-MIN_RADIUS_SHARE = 0.15
-"""Of the typical distance to another class: the radius where too few files show a class's spread."""
+LEAST_RADIUS = 0.04
+BLIND_RADIUS = 0.2
+"""Shares of the typical distance to another class. The second holds where too few files show a class's spread."""
 
 
 class Outputs(NamedTuple):
@@ -95,7 +96,8 @@ def calibrate(network: Network, corpus: Corpus, validation: np.ndarray) -> Calib
     picks = [_spread_out(some, size) for some in points]
     bank = np.array([some[pick] for some, pick in zip(points, picks, strict=True)])
     to_others = [1 - nearness(np.delete(bank, k, 0).reshape(-1, bank.shape[-1]), bank[k]).max(1) for k in range(len(bank))]
-    least = MIN_RADIUS_SHARE * float(np.median(to_others)) + 1e-6
+    files = np.median([len({result.group for result in some}) for some in members])
+    least = (LEAST_RADIUS if files >= 3 else BLIND_RADIUS) * float(np.median(to_others)) + 1e-6
 
     radius = []
     for pooled in POOL_SIZES:

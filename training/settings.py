@@ -16,7 +16,7 @@ class Settings:
     steps: int = 0
     """0: as many as `epochs` take, but at least `least_steps`."""
     epochs: int = 10
-    least_steps: int = 2000
+    least_steps: int = 1500
     labelled_batch: int = 32
     unlabelled_batch: int = 64
     labelled_windows: int = 0

@@ -78,11 +78,11 @@ templates:
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
         source=${source}, live=${live})
   callbacks:
-  - configure(model=${model})
-  - configure(sample_rate=${sample_rate})
-  - configure(center_freq=${center_freq})
-  - configure(detect=${detect})
-  - configure(interval=${interval})
+  - set_model(${model})
+  - set_sample_rate(${sample_rate})
+  - set_center_freq(${center_freq})
+  - set_detect(${detect})
+  - set_interval(${interval})
 
 documentation: |-
   Finds each signal in the stream and names it, or says "unknown".

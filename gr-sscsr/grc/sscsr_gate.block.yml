@@ -85,11 +85,11 @@ templates:
         source=${source}, live=${live})
   callbacks:
   - set_classes(${classes})
-  - configure(model=${model})
-  - configure(sample_rate=${sample_rate})
-  - configure(center_freq=${center_freq})
-  - configure(detect=${detect})
-  - configure(interval=${interval})
+  - set_model(${model})
+  - set_sample_rate(${sample_rate})
+  - set_center_freq(${center_freq})
+  - set_detect(${detect})
+  - set_interval(${interval})
 
 documentation: |-
   A classifier that passes only transmissions of the chosen classes, from their first sample, which is tagged. The whole band passes; use the label's frequency to tune.

@@ -79,11 +79,11 @@ templates:
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
         source=${source}, live=${live})
   callbacks:
-  - configure(model=${model})
-  - configure(sample_rate=${sample_rate})
-  - configure(center_freq=${center_freq})
-  - configure(detect=${detect})
-  - configure(interval=${interval})
+  - set_model(${model})
+  - set_sample_rate(${sample_rate})
+  - set_center_freq(${center_freq})
+  - set_detect(${detect})
+  - set_interval(${interval})
 
 documentation: |-
   A classifier that passes the stream on, with a "label" tag on the first sample of each transmission. The stream is delayed by up to the interval.

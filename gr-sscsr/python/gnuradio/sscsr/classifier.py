@@ -50,6 +50,8 @@ class classifier(Block):
     center_freq = _setting("center_freq")
     detect = _setting("detect")
     interval = _setting("interval")
+    set_model, set_sample_rate, set_center_freq = model.fset, sample_rate.fset, center_freq.fset
+    set_detect, set_interval = detect.fset, interval.fset
 
     def __init__(
         self,

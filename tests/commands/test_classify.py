@@ -1,0 +1,54 @@
+import errno
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, json_lines, sscsr
+
+from sscsr.cli import COMMANDS, _parse
+from sscsr.files import atomic_write
+
+
+def test_one_bad_file_is_named_and_the_rest_are_done(capture, tmp_path):
+    (tmp_path / "empty_250k.cu8").touch()
+    result = sscsr("classify", tmp_path / "empty_250k.cu8", capture, "--json", status=1)
+    assert "empty_250k.cu8: the file is empty" in result.stderr
+    assert [record["file"] for record in json_lines(result.stdout)] == [str(capture)] * 3
+
+
+def test_the_table_the_picture_and_the_annotations(capture, tmp_path):
+    table = sscsr("classify", capture, "--plot", tmp_path / "p.svg", "--annotate").stdout
+    assert re.search(r"0\.3\d+ s .* 433\.97\d* MHz .* QPSK", table)
+    assert "QPSK" in (tmp_path / "p.svg").read_text()
+    assert "2FSK" in capture.with_suffix(".sigmf-meta").read_text()
+
+
+def test_a_missing_model_is_one_line(capture):
+    assert sscsr("classify", capture, "--model", "no.onnx", status=1).stderr == "sscsr: no.onnx: No such file or directory\n"
+
+
+def test_classifying_imports_neither_torch_nor_gnu_radio(capture):
+    code = f"import sys, sscsr.cli; sscsr.cli.main(['classify', {str(capture)!r}]); assert not {{'torch', 'gnuradio'}} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "a").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"), atomic_write(tmp_path / "a") as file:
+        file.write(b"new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_every_command_in_the_docs_parses():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pattern = rf"^(?:    |.*\| )?(?:\./run|sscsr) ((?:{'|'.join(COMMANDS)})\b[^#\n`|]*)(?:#.*)?$"
+    lines = [line for page in pages for line in re.findall(pattern, page.read_text(), re.MULTILINE)]
+    assert len(lines) > 15
+    for line in lines:
+        assert _parse(line.split()).run

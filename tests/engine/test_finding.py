@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from helpers import RATE, THREE, band, fsk, labels, ook, psk
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import fft, signal
+
+from sscsr import SscsrError, StreamClassifier
+from sscsr.dsp import phasor
+from sscsr.frontend.grid import Grid
+from sscsr.simulate.pulses import noise
+
+
+def assert_same(records, expected):
+    assert len(records) == len(expected)
+    for record, other in zip(records, expected, strict=True):
+        assert [record[key] for key in ("label", "start", "length", "seq")] == [other[key] for key in ("label", "start", "length", "seq")]
+        assert record["confidence"] == pytest.approx(other["confidence"], abs=2e-3)
+
+
+def test_the_spectrogram_agrees_with_scipy(rng):
+    samples = noise(rng, 2048)
+    expected = signal.spectrogram(samples, 1, "hann", 256, 0, detrend=False, return_onesided=False)[2]
+    np.testing.assert_allclose(Grid(256, 2048).frames(samples), fft.fftshift(expected.T, axes=1), rtol=1e-3, atol=1e-4)
+
+
+def test_each_burst_gets_one_record_with_its_place(classify, bursts):
+    records = classify(bursts, center_freq=433.92e6, source="roof")
+    assert labels(records) == [name for name, *_ in THREE]
+    for seq, (record, (_, start, length, centre)) in enumerate(zip(records, THREE, strict=True)):
+        assert record["start"] == pytest.approx(start, abs=300)
+        assert record["length"] == pytest.approx(length, abs=600)
+        assert record["frequency"] == pytest.approx(433.92e6 + centre * RATE, abs=1500)
+        assert (record["seq"], record["source"]) == (seq, "roof")
+        assert "time" not in record
+    assert records[0]["snr_db"] == pytest.approx(10 * np.log10(9 / 0.125), abs=1.5)
+    assert 25e3 < records[0]["bandwidth"] < 34e3
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(chunk=st.integers(100, 300_000), detect=st.booleans(), gain_db=st.integers(-100, 100))
+def test_chunking_and_gain_change_nothing(classify, bursts, chunk, detect, gain_db):
+    scaled = bursts * np.float32(10 ** (gain_db / 20))
+    assert_same(classify(scaled, chunk, detect=detect), classify(bursts, detect=detect))
+
+
+@pytest.mark.parametrize("slope_db", [0, 15])
+def test_noise_with_a_dc_spike_spurs_and_gain_steps_gives_no_record(classify, rng, slope_db):
+    length = 1 << 21
+    samples = fft.ifft(noise(rng, length) * 10 ** (fft.fftfreq(length) * slope_db / 20), norm="ortho")
+    samples += 1 + 0.5 * phasor(0.21 * np.arange(length)) + 0.3 * phasor(-0.37 * np.arange(length))
+    samples[700_000:1_400_000] *= 4
+    assert classify(samples.astype(np.complex64)) == []
+
+
+@pytest.mark.parametrize(("samples_per_symbol", "centre"), [(40, 0.3), (10, 0), (3, 0.1)])
+def test_a_signal_that_never_stops_gets_a_record_each_interval(classify, rng, samples_per_symbol, centre):
+    records = classify(band(600_000, [(0, psk(4, 600_000, rng, samples_per_symbol), centre)], rng, 5), interval=0.5)
+    assert labels(records) == ["QPSK"] * 5
+    assert [record["start"] for record in records[1:]] == [record["start"] + record["length"] for record in records[:-1]]
+
+
+def test_a_signal_that_fills_the_band_is_named_without_an_snr(classify, rng):
+    (record,) = classify(signal.resample_poly(psk(2, 280_000, rng, 7), 1, 5).astype(np.complex64) + 0.05 * noise(rng, 56_000))
+    assert record["label"] == "BPSK"
+    assert "snr_db" not in record
+
+
+@pytest.mark.parametrize("name", ["OOK", "2FSK"])
+def test_a_clipped_burst_with_gaps_or_distant_tones_is_one_transmission(classify, rng, name):
+    burst = ook(60_000, rng, 120, (4, 8)) if name == "OOK" else fsk(60_000, rng, 0.14, 120)
+    samples = band(200_000, [(90_000, burst, 0.09)], rng, 100)
+    assert labels(classify(np.clip(samples.view(np.float32), -45, 45).view(np.complex64))) == [name]
+
+
+def test_signals_at_once_are_each_named(classify, rng):
+    bursts = [(80_000, psk(2, 60_000, rng, 30), -0.1), (80_000, psk(4, 60_000, rng, 30), -0.03), (90_000, ook(30_000, rng), 0.3)]
+    records = sorted(classify(band(200_000, bursts, rng)), key=lambda record: record["frequency"])
+    assert labels(records) == ["BPSK", "QPSK", "OOK"]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("detect", [True, False])
+def test_bad_samples_get_no_label_and_labels_resume(classify, bursts, bad, detect):
+    samples = bursts.copy()
+    samples[[100, 90_000]] = bad
+    records = classify(samples, detect=detect)
+    assert not any(r["start"] <= at < r["start"] + r["length"] for r in records for at in (100, 90_000))
+    assert records[-1]["start"] + records[-1]["length"] > 254_000
+
+
+@pytest.mark.parametrize("interval", [0, 0.02, 1])
+def test_without_detection_the_records_cover_every_window_once(classify, bursts, interval):
+    records = classify(bursts, detect=False, interval=interval)
+    edges = np.cumsum([0] + [record["length"] for record in records])
+    assert [record["start"] for record in records] == list(edges[:-1])
+    assert edges[-1] == len(bursts) // 1024 * 1024
+    assert records[0]["label"] == "unknown"
+    assert interval or len(records) == len(bursts) // 1024
+
+
+def test_skipping_keeps_positions_and_times_true(model, bursts):
+    classifier = StreamClassifier(model, RATE)
+    classifier.set_time(1000.0)
+    classifier.skip(500_000)
+    first = classifier.push(bursts)[0]
+    assert first["start"] == pytest.approx(580_000, abs=300)
+    assert first["time"] == pytest.approx(1000 + first["start"] / RATE)
+
+
+@pytest.mark.parametrize("bad", [{"sample_rate": 0}, {"sample_rate": np.nan}, {"interval": -1}, {"source": "a\x1b[2J"}])
+def test_bad_settings_are_refused(model, bad):
+    with pytest.raises(SscsrError):
+        StreamClassifier(model, **({"sample_rate": RATE} | bad))
