@@ -58,7 +58,7 @@ class Trainer:
             self.learner.parameters(),
             self._rate,
             weight_decay=settings.weight_decay,
-            fused=device.type != "meta",
+            fused=True,
             capturable=self._cuda,
         )
         self._steppers: dict[Phase, Callable[[Batch], Tensor]] = {}

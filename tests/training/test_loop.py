@@ -1,4 +1,5 @@
 import copy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def trainer(corpus, device=CPU, **chosen):
 
 @pytest.mark.parametrize("method", RECIPES)
 def test_every_method_learns_an_easy_task_on_the_same_batch(corpus, method):
-    run = trainer(corpus, method=method, steps=120)
+    run = trainer(corpus, method=method, steps=120, unlabelled_weight=0.1)
     while run.step < run.steps:
         run.run_epoch()
     said = run.ema(torch.view_as_real(torch.tensor(corpus.windows)))[0].argmax(1).numpy()
@@ -44,10 +45,10 @@ def test_every_method_learns_an_easy_task_on_the_same_batch(corpus, method):
 
 
 @pytest.mark.parametrize("method", RECIPES)
-def test_a_step_never_waits_for_the_device(corpus, method):
+def test_a_step_never_waits_for_the_device(corpus, method, monkeypatch):
     """A meta tensor has no values, so reading one, which would synchronise a GPU, raises."""
+    monkeypatch.setattr(torch.optim, "AdamW", Mock())  # its fused kernel has no meta form
     run = trainer(corpus, torch.device("meta"), method=method)
-    run.optimiser.step = lambda: None  # its fused kernel has no meta form
     for run.step in (0, 59):
         assert run.run_step().is_meta
 

@@ -140,6 +140,8 @@ class Finder:
         end = position + grid.block
         with np.errstate(all="ignore"):
             frames = grid.frames(self._history.read(position, end))
+            if end > self._length:  # the frame that the stream's end cuts would be a click
+                frames[int(self._length - position) // grid.bins :] = 0
             rows = grid.rows(frames)
         if not np.isfinite(rows.sum()):
             yield from self._close_all()
@@ -248,7 +250,7 @@ class Finder:
         grid, band = self.grid, slice(track.low, track.high)
         noise = float(np.median(track.noise[band]))
         snr = track.power / (noise * track.width)
-        end = int(min(track.end, self._length))
+        end = int(self._length) if track.end + grid.bins > self._length else track.end
         faint_and_brief = snr < 30 and track.active * track.width < MIN_CELLS and track.start == track.began
         if snr < MIN_SNR or faint_and_brief or end <= track.start:
             return None

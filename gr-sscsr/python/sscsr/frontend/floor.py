@@ -23,6 +23,8 @@ STRONG_HUMP = 5
 STRONG_CARRIER = 50
 DOMINANT_TONE = 3
 """A tone that was always there is a spur, unless it has this many times the power of all else."""
+EDGE_BINS = 3
+"""These hold leakage from the other edge of the band."""
 EXCERPT_ROWS = 6
 FEWEST_LEVELS = 24
 """Noise that spans fewer of a converter's steps is not Gaussian."""
@@ -67,12 +69,16 @@ def survey(grid: Grid, rows: np.ndarray, recent: np.ndarray, last: Floor | None)
     if not excerpt.any():
         return Floor(level)
 
-    spectrum = Spectrum(excerpt)
+    # Soft ends, or the cut itself is a click that stands out wherever the noise is low.
+    ramp = np.minimum(np.arange(len(excerpt)), np.arange(len(excerpt))[::-1]).astype(np.float32) / grid.bins
+    spectrum = Spectrum(excerpt * np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2)
     base = ndimage.grey_opening(smooth(typical, 5), int(NARROW_SHARE * grid.bins), mode="reflect")
     base = np.maximum(base, steady.min()) * 1.1  # an opening follows the dips of the noise
     expected = last.level * max(1, lower_quartile(typical / last.level)) if last else level
     gains = np.minimum(lower_quartile(rows / typical) / QUARTILE, 1)
     for first, stop in runs(ndimage.binary_dilation(steady > RAISED * base)):
+        if stop <= EDGE_BINS or first >= grid.bins - EDGE_BINS:
+            continue
         hump = slice(first, stop)
         appeared = np.max(steady[hump] / expected[hump]) > APPEARED
         inner = np.flatnonzero(steady[hump] > RAISED * base[hump]) + first
@@ -132,7 +138,9 @@ def _hump_is_signal(
         without_lines = bins * (power(bins) < 30 * continuum * spectrum.duration)
         return bool(not at_centre and continuum > STRONG_HUMP * noise) or has_structure(without_lines)
     carrier = float(frequencies[strength.argmax()])
-    if steady[low:high].max() > STRONG_CARRIER * noise and sideband_width(spectrum, carrier, 0.2, noise):
+    reach = min(0.2, 0.5 - abs(carrier))
+    around = base[max(0, low - round(reach * grid.bins)) : high + round(reach * grid.bins)].max()
+    if steady[low:high].max() > STRONG_CARRIER * noise and sideband_width(spectrum, carrier, reach, around):
         return True
     tone = steady[low:high].sum()
     return bool(abs(carrier) > 1 / grid.bins and tone > DOMINANT_TONE * (steady.sum() - tone))

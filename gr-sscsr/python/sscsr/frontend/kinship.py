@@ -61,7 +61,7 @@ def has_mirror_image(weak: Track, carrier: Track, tracks: list[Track]) -> bool:
     """Sidebands come in pairs around a carrier."""
     return (
         carrier.width <= CARRIER_BINS
-        and carrier.power > 2 * weak.power
+        and carrier.energy.max() > 2 * weak.energy.max()
         and any(
             abs(weak.middle + twin.middle - 2 * carrier.middle) <= 2 + weak.width / 4
             and weak.power / 3 < twin.power < 3 * weak.power
@@ -82,9 +82,10 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     """`ended`: the end of both has been seen."""
     grid = scene.grid
     ratio = strong.power / (weak.power + 1e-60)
+    peak_ratio = strong.energy.max() / (weak.energy.max() + 1e-60)
     gap = max(strong.low, weak.low) - min(strong.high, weak.high)
     # Under automatic gain, noise rises in the gaps of OOK, which would pass for a second tone but for its weakness.
-    part = Kinship.SAME if ratio < 10 and strong.energy.max() < 20 * weak.energy.max() else Kinship.BY_PRODUCT
+    part = Kinship.SAME if ratio < 10 and peak_ratio < 20 else Kinship.BY_PRODUCT
     began_together = abs(weak.began - strong.began) <= grid.row
     if gap <= NULL_SHARE * (max if began_together else min)(strong.width, weak.width):
         return part
@@ -102,7 +103,7 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     at_an_edge = min(weak.start - strong.began, strong.end - weak.end) < grid.row
     fleeting = weak.end - weak.start <= grid.row and (at_an_edge or gap < grid.bins / 8)
     if (
-        (correlation > 0.3 and (ratio > 2 or correlation > 0.7))
+        (correlation > 0.3 and (max(ratio, peak_ratio) > 2 or correlation > 0.7))
         or (abs(correlation) > 0.15 and ratio > 10)
         or (scene.clipped and ratio > 5)
         or (ratio > 30 and (mirrored or fleeting))

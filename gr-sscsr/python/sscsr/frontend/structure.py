@@ -20,15 +20,22 @@ def has_structure(bins: np.ndarray, ignore_clicks: bool = False) -> bool:
     if len(bins) < 8 * PIECES:
         return False
     bins = bins / (np.abs(bins).max() + np.float32(1e-30))
-    if _envelope_is_not_gaussian(bins, ignore_clicks):
+    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
+    pieces = envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
+    tamed = np.minimum(pieces, np.quantile(pieces, 0.85, axis=1, keepdims=True)) if ignore_clicks else pieces
+    strength = power(bins)
+    independent = 2 * strength.sum(dtype=float) ** 2 / (np.square(strength, dtype=float).sum() + 1e-30)
+    chance, departure = 1.2 / np.sqrt(independent + 1), _departure(pieces)
+    if departure < STEADIER - chance or _departure(tamed) > PEAKIER + chance:
         return True
     # Flattened, and without its lines, so that neither a slope nor a spur looks like a rhythm.
-    strength = power(bins)
     level = np.maximum(smooth(np.minimum(strength, 20 * np.median(strength)), len(bins) // 8), 1e-12)
     flat = (bins * (strength < 8 * level) / np.sqrt(level)).astype(np.complex64)
     size = fft.next_fast_len(2 * len(bins))
     samples = fft.ifft(flat, size)
-    return _has_cyclic_prefix(flat, samples) or (not ignore_clicks and _has_symbol_clock(samples, len(bins)))
+    # Interpolated noise has a clock too, so the envelope must also be somewhat steady.
+    may_be_keyed = not ignore_clicks and departure < STEADIER / 3
+    return (may_be_keyed and _has_symbol_clock(samples, len(bins))) or _has_cyclic_prefix(flat, samples)
 
 
 def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
@@ -36,16 +43,6 @@ def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
     lines = power(fft.rfft(power(samples)))[width // 3 : width]
     contrast = lines / (smooth(lines, max(100, width // 16)) + 1e-30)
     return 1 <= np.count_nonzero(contrast > np.log(width) + 7) <= 3
-
-
-def _envelope_is_not_gaussian(bins: np.ndarray, ignore_clicks: bool) -> bool:
-    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
-    pieces = envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
-    tamed = np.minimum(pieces, np.quantile(pieces, 0.85, axis=1, keepdims=True)) if ignore_clicks else pieces
-    strength = power(bins).astype(np.float64)
-    independent = 2 * strength.sum() ** 2 / (np.sum(strength**2) + 1e-30)
-    chance = 1.2 / np.sqrt(independent + 1)
-    return bool(_departure(pieces) < STEADIER - chance or _departure(tamed) > PEAKIER + chance)
 
 
 def _departure(pieces: np.ndarray) -> float:

@@ -1,0 +1,58 @@
+"""What people run today: the RadioML ResNet (O'Shea, Roy and Clancy 2018), exported plainly."""
+
+import time
+
+import numpy as np
+import onnxruntime
+from torch import nn
+
+from sscsr.export import INPUT, to_onnx
+from sscsr.training.networks import Network, Residual, unit_gain
+
+
+class Planes(nn.Module):
+    def __init__(self, normalise):
+        super().__init__()
+        self.normalise = normalise
+
+    def forward(self, windows):
+        return (unit_gain(windows) if self.normalise else windows).transpose(1, 2)
+
+
+def resnet(spec=None, classes=24, extra_channels=False):
+    """With a `spec`, for training: it gets batch and gain normalisation, as the compact network has."""
+
+    def convolution(inputs, size):
+        return nn.Sequential(nn.Conv1d(inputs, 32, size, padding=size // 2), *[nn.BatchNorm1d(32)] * bool(spec))
+
+    def unit():
+        return Residual(nn.Sequential(convolution(32, 3), nn.ReLU(), convolution(32, 3)))
+
+    stacks = [nn.Sequential(convolution(inputs, 1), unit(), unit(), nn.MaxPool1d(2)) for inputs in [2] + [32] * 5]
+    head = [nn.Flatten(), nn.Linear(512, 128), nn.SELU(), nn.Linear(128, 128), nn.SELU()]
+    return Network(Planes(bool(spec)), stacks + head, 128, classes)
+
+
+def onnxruntime_rate(model, batch, threads, seconds=0.5):
+    """Samples a second through a bare session."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    # Fresh input each time, as a stream gives, not one batch that stays in the cache.
+    inputs = np.random.default_rng(0).standard_normal((max(1, 1024 // batch), batch, 1024, 2), np.float32)
+    session.run(None, {INPUT: inputs[0]})
+    began, runs = time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        session.run(None, {INPUT: inputs[runs % len(inputs)]})
+        runs += 1
+    return runs * batch * 1024 / (time.perf_counter() - began)
+
+
+def best_rate(model, threads):
+    """A function that measures the rate at the model's best batch."""
+    batch = max((4, 8, 16, 32, 64, 128, 256), key=lambda batch: onnxruntime_rate(model, batch, threads, 0.3))
+    return lambda: onnxruntime_rate(model, batch, threads, 1)
+
+
+def resnet_onnx():
+    return to_onnx(resnet(), 1024, ["logits", "embedding"]).SerializeToString()
