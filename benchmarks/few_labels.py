@@ -61,7 +61,8 @@ TABLES = {
         }.items()
     ],
     "pools": [
-        (pool, f"separable/{pool}", 5, SHORT) for pool in ("balanced", "unbalanced 20:1", "lacks a class", "has strangers")
+        (pool, f"separable/{pool}", 5, SHORT)
+        for pool in ("balanced", "unbalanced 20:1", "lacks a class", "has strangers")
     ]
     + [("no pool: supervised", "separable", 5, SHORT | {"method": "supervised"})],
     "consistency": [
@@ -125,13 +126,21 @@ def evaluate(model, folder):
 def result(work, data, labels, settings, seed):
     settings = {name: value for name, value in settings.items() if value != "sscsr"} | {"seed": seed}
     data = data.removesuffix("/balanced")
-    path = work / (hashlib.sha256(json.dumps([data, labels, settings], sort_keys=True).encode()).hexdigest()[:16] + ".json")
+    path = work / (
+        hashlib.sha256(json.dumps([data, labels, settings], sort_keys=True).encode()).hexdigest()[:16] + ".json"
+    )
     if not path.exists():
-        with tempfile.TemporaryDirectory(dir=work) as scratch, open(Path(scratch) / "log", "w") as log:
+        with tempfile.TemporaryDirectory(dir=work) as scratch, Path(scratch, "log").open("w") as log:
             training, test = prepare(data, labels, seed, Path(scratch))
             began = time.monotonic()
             with contextlib.redirect_stderr(log):
-                train(training, Path(scratch) / "run", settings, Request("device" if data == "ism-models" else "fingerprint"), "cpu")
+                train(
+                    training,
+                    Path(scratch) / "run",
+                    settings,
+                    Request("device" if data == "ism-models" else "fingerprint"),
+                    "cpu",
+                )
             seconds = time.monotonic() - began
             export(Path(scratch) / "run", path.with_suffix(".onnx"))
             summary = evaluate(Model(path.with_suffix(".onnx"), "cpu"), test)
@@ -145,9 +154,13 @@ def carrier_baseline(work, data, seed):
     carriers = []
     for part in prepare(data, 1, seed, folder):
         signals = {path: main_signal(open_recording(path)) for path in find_recordings(part, Hints())}
-        carriers.append([(s.low + s.high, path.parent.name) for path, s in signals.items() if path.parent.name != "unlabeled"])
+        carriers.append(
+            [(s.low + s.high, path.parent.name) for path, s in signals.items() if path.parent.name != "unlabeled"]
+        )
     shutil.rmtree(folder)
-    return np.mean([min(carriers[0], key=lambda known: abs(known[0] - carrier))[1] == name for carrier, name in carriers[1]])
+    return np.mean(
+        [min(carriers[0], key=lambda known: abs(known[0] - carrier))[1] == name for carrier, name in carriers[1]]
+    )
 
 
 if __name__ == "__main__":

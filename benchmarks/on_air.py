@@ -69,7 +69,9 @@ def noise_alone(model: Model, rng: np.random.Generator, trials: int) -> None:
     for (name, response), sample_rate in zip(shapes.items(), (2.4e6, 250e3, 1e6, 20e6), strict=True):
         classifier, records = StreamClassifier(model, sample_rate), []
         for _ in range(96):
-            records += classifier.push(fft.ifft(noise(rng, len(frequency)) * response.astype(np.float32), norm="ortho") + 0.7)
+            records += classifier.push(
+                fft.ifft(noise(rng, len(frequency)) * response.astype(np.float32), norm="ortho") + 0.7
+            )
         records += classifier.finish()
         print_row(name, len(records), sum(record["label"] != "unknown" for record in records))
 

@@ -44,7 +44,9 @@ def band_of_eight(rng, length, bursts):
     centres = np.cumsum(gaps[:8] + widths) - widths / 2 - 0.475
     band, truth = noise(rng, length), []
     for name, centre, width in zip(rng.choice(list(MODULATORS), 8), centres, widths, strict=True):
-        start, stop = (rng.integers(length // 10, length // 2), rng.integers(length * 0.7, length)) if bursts else (0, length)
+        start, stop = (
+            (rng.integers(length // 10, length // 2), rng.integers(length * 0.7, length)) if bursts else (0, length)
+        )
         samples, _ = modulated(name, MODULATORS[name][1] / width, stop - start, rng)
         band[start:stop] += placed(samples, width, centre, rng.uniform(10, 30))
         truth.append((name, centre, width))

@@ -36,13 +36,15 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 def embedded_block():
     graph = yaml.safe_load((Path(__file__).parents[1] / "flowgraphs" / "embedded_block.grc").read_text())
     namespace = {}
-    exec(next(block for block in graph["blocks"] if block["id"] == "epy_block")["parameters"]["_source_code"], namespace)
+    exec(
+        next(block for block in graph["blocks"] if block["id"] == "epy_block")["parameters"]["_source_code"], namespace
+    )
     return namespace["blk"]
 
 
 def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1.5, display=False, **options):
     """Samples a second through the block and the ZMQ sink to a subscriber, which must get every record."""
-    top, source, block = gr.top_block(), blocks.vector_source_c(samples, True), make(sample_rate=RATE, **options)
+    top, source, block = (gr.top_block(), blocks.vector_source_c(samples, True), make(sample_rate=RATE, **options))
     sink = sscsr.zmq_label_sink("tcp://127.0.0.1:*", format)
     subscriber = Socket(zmq.SUB, [sink.last_endpoint()])
     top.connect(source, block, *[blocks.null_sink(8)] * len(block.OUTPUTS))
@@ -86,9 +88,13 @@ def throughput(rng, repeats):
         "block, every window, 1 thread": lambda: flowgraph_rate(one, detect=False),
         "block, every window, 2 threads": lambda: flowgraph_rate(one, detect=False, threads=2),
         "block, every window, 2 threads, 8 signals": lambda: flowgraph_rate(steady, detect=False, threads=2),
-        "embedded block, every window, 2 threads": lambda: flowgraph_rate(one, embedded_block(), detect=False, threads=2),
+        "embedded block, every window, 2 threads": lambda: flowgraph_rate(
+            one, embedded_block(), detect=False, threads=2
+        ),
         "block, a PMT record for each window": lambda: flowgraph_rate(one, detect=False, interval=0, threads=2),
-        "block, a JSON record for each window": lambda: flowgraph_rate(one, format="json", detect=False, interval=0, threads=2),
+        "block, a JSON record for each window": lambda: flowgraph_rate(
+            one, format="json", detect=False, interval=0, threads=2
+        ),
         "block, detecting, empty band": lambda: flowgraph_rate(empty),
         "block, detecting, 8 steady signals": lambda: flowgraph_rate(steady),
         "block, detecting, 8 signals in bursts": lambda: flowgraph_rate(bursts),
@@ -101,7 +107,12 @@ def throughput(rng, repeats):
     print_header("", "MS/s, median", "worst", "times the baseline")
     for name in cases:
         rates = [each[name] for each in rounds]
-        print_row(name, f"{statistics.median(rates) / 1e6:.1f}", f"{min(rates) / 1e6:.1f}", f"{statistics.median(rates) / baseline:.1f}")
+        print_row(
+            name,
+            f"{statistics.median(rates) / 1e6:.1f}",
+            f"{min(rates) / 1e6:.1f}",
+            f"{statistics.median(rates) / baseline:.1f}",
+        )
     application.quit()
 
 
@@ -119,7 +130,11 @@ def latencies(samples, sample_rate, chunk, **options):
             handed.append(time.perf_counter())
             yield part
 
-    top, block, sink = gr.top_block(), sscsr.classifier(sample_rate=sample_rate, **options), sscsr.zmq_label_sink("tcp://127.0.0.1:*")
+    top, block, sink = (
+        gr.top_block(),
+        sscsr.classifier(sample_rate=sample_rate, **options),
+        sscsr.zmq_label_sink("tcp://127.0.0.1:*"),
+    )
     subscriber = Socket(zmq.SUB, [sink.last_endpoint()])
     top.connect(chunk_source(paced()), block)
     top.msg_connect(block, "labels", sink, "labels")
@@ -155,7 +170,9 @@ def latency(rng, repeats):
 def timed(*arguments):
     """Seconds, and peak megabytes."""
     began = time.perf_counter()
-    output = subprocess.run([sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)], capture_output=True, check=True).stdout
+    output = subprocess.run(
+        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)], capture_output=True, check=True
+    ).stdout
     return time.perf_counter() - began, int(output.split()[-1]) / 1000
 
 
@@ -166,18 +183,37 @@ def commands(rng, repeats):
     subprocess.run([*COMMAND, "--help"], capture_output=True, check=True)
     print_row("--help", f"{time.perf_counter() - began:.2f}", "", "")
     with tempfile.TemporaryDirectory() as scratch:
-        encodings = {"cf32": band, "cs16": (band.view("f4") * 32767).astype("<i2"), "cu8": (band.view("f4") * 127 + 128).astype("u1")}
-        for extension, rate, copies in [("cu8", "2048k", 1), ("cu8", "20Msps", 24), ("cs16", "20Msps", 24), ("cf32", "20Msps", 24), ("cf32", "20Msps", 240)]:
+        encodings = {
+            "cf32": band,
+            "cs16": (band.view("f4") * 32767).astype("<i2"),
+            "cu8": (band.view("f4") * 127 + 128).astype("u1"),
+        }
+        for extension, rate, copies in [
+            ("cu8", "2048k", 1),
+            ("cu8", "20Msps", 24),
+            ("cs16", "20Msps", 24),
+            ("cf32", "20Msps", 24),
+            ("cf32", "20Msps", 240),
+        ]:
             path = Path(scratch) / f"band_{rate}.{extension}"
             with path.open("wb") as file:
                 file.writelines([encodings[extension].tobytes()] * copies)
             seconds, megabytes = timed("classify", path, "--json")
-            print_row(f"classify {path.stat().st_size / 1e6:.0f} MB of {extension} at {rate}", f"{seconds:.2f}", f"{copies * len(band) / seconds / 1e6:.1f}", f"{megabytes:.0f}")
+            print_row(
+                f"classify {path.stat().st_size / 1e6:.0f} MB of {extension} at {rate}",
+                f"{seconds:.2f}",
+                f"{copies * len(band) / seconds / 1e6:.1f}",
+                f"{megabytes:.0f}",
+            )
 
 
 def soak(rng, repeats):
     """10 billion samples, with every record accounted for."""
-    top, block, sink = gr.top_block(), sscsr.classifier(sample_rate=RATE, detect=False, threads=2), sscsr.zmq_label_sink("tcp://127.0.0.1:*")
+    top, block, sink = (
+        gr.top_block(),
+        sscsr.classifier(sample_rate=RATE, detect=False, threads=2),
+        sscsr.zmq_label_sink("tcp://127.0.0.1:*"),
+    )
     subscriber = Socket(zmq.SUB, [sink.last_endpoint()])
     top.connect(blocks.vector_source_c(band_of_eight(rng, 1 << 21, True)[0], True), blocks.head(8, 10**10), block)
     top.msg_connect(block, "labels", sink, "labels")

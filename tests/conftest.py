@@ -30,7 +30,9 @@ def model():
 def classify(model):
     def run(samples, chunk=None, model=model, sample_rate=RATE, **options):
         classifier, chunk = StreamClassifier(model, sample_rate, **options), chunk or len(samples)
-        records = [record for at in range(0, len(samples), chunk) for record in classifier.push(samples[at : at + chunk])]
+        records = [
+            record for at in range(0, len(samples), chunk) for record in classifier.push(samples[at : at + chunk])
+        ]
         return records + classifier.finish()
 
     return run
@@ -60,6 +62,15 @@ def trained(tmp_path_factory):
     """A folder with captures/, test/, run/ and model.onnx, made by the commands."""
     folder = tmp_path_factory.mktemp("trained")
     write_captures(folder / "test", 3, 0, seed=2)
-    sscsr("train", write_captures(folder / "captures", 1, 5, seed=1), "-o", folder / "run", "--steps", 200, "--window", 2048)
+    sscsr(
+        "train",
+        write_captures(folder / "captures", 1, 5, seed=1),
+        "-o",
+        folder / "run",
+        "--steps",
+        200,
+        "--window",
+        2048,
+    )
     sscsr("export", folder / "run", "-o", folder / "model.onnx")
     return folder

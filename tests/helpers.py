@@ -45,7 +45,14 @@ def three_bursts():
     """The last runs to the final sample, which is at no round number."""
     rng = np.random.default_rng(1)
     signals = psk(4, 30_000, rng), fsk(20_000, rng), psk(2, 25_001, rng)
-    return band(255_001, [(start, signal, centre) for (_, start, _, centre), signal in zip(THREE, signals, strict=True)], rng) / 16
+    return (
+        band(
+            255_001,
+            [(start, signal, centre) for (_, start, _, centre), signal in zip(THREE, signals, strict=True)],
+            rng,
+        )
+        / 16
+    )
 
 
 def labels(records):
@@ -84,7 +91,10 @@ DEVICES = {
 
 
 def device_capture(signal, rng, centre=None):
-    return band(60_000, [(30_000, signal, rng.uniform(-0.35, 0.35) if centre is None else centre)], rng, rng.uniform(3, 8)) / 32
+    return (
+        band(60_000, [(30_000, signal, rng.uniform(-0.35, 0.35) if centre is None else centre)], rng, rng.uniform(3, 8))
+        / 32
+    )
 
 
 def write_captures(folder, labelled, unlabelled, seed):

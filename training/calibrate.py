@@ -95,7 +95,9 @@ def calibrate(network: Network, corpus: Corpus, validation: np.ndarray) -> Calib
     size = min(BANK_SIZE, max(map(len, points)))
     picks = [_spread_out(some, size) for some in points]
     bank = np.array([some[pick] for some, pick in zip(points, picks, strict=True)])
-    to_others = [1 - nearness(np.delete(bank, k, 0).reshape(-1, bank.shape[-1]), bank[k]).max(1) for k in range(len(bank))]
+    to_others = [
+        1 - nearness(np.delete(bank, k, 0).reshape(-1, bank.shape[-1]), bank[k]).max(1) for k in range(len(bank))
+    ]
     files = np.median([len({result.group for result in some}) for some in members])
     least = (LEAST_RADIUS if files >= 3 else BLIND_RADIUS) * float(np.median(to_others)) + 1e-6
 

@@ -18,7 +18,7 @@ def choose_device(name: str) -> torch.device:
         raise SscsrError(f"the device must be auto, cpu, cuda or cuda:N, not {name!r}")
     if kind == "cpu":
         return torch.device("cpu")
-    device = torch.device("cuda", int(number or os.environ.get("LOCAL_RANK", 0)))
+    device = torch.device("cuda", int(number or os.environ.get("LOCAL_RANK", "0")))
     if device.index >= torch.cuda.device_count():
         raise SscsrError(f"there is no {device}: torch {torch.__version__} finds {torch.cuda.device_count()} GPUs")
     torch.cuda.set_device(device)

@@ -56,7 +56,9 @@ def train(
         if settings.labelled_windows:
             corpus = corpus.with_few_labels(settings.labelled_windows, settings.unlabelled_windows, settings.seed)
         # The paper's M is the number trained on, so none of those is held out.
-        corpus, validation = (corpus, corpus.labelled[:0]) if settings.labelled_windows else corpus.split_validation(settings.seed)
+        corpus, validation = (
+            (corpus, corpus.labelled[:0]) if settings.labelled_windows else corpus.split_validation(settings.seed)
+        )
         trainer = Trainer(corpus, settings, target)
         if earlier and started:
             if earlier.digest != corpus.digest:
@@ -64,7 +66,10 @@ def train(
             trainer.restore(earlier.state)
         elif earlier:
             trainer.start_from(earlier.state["ema"], earlier.classes, corpus.classes)
-        reading = {"hints": asdict(request.hints), "snr_db": [float(np.clip(edge, -999, 999)) for edge in request.snr_db]}
+        reading = {
+            "hints": asdict(request.hints),
+            "snr_db": [float(np.clip(edge, -999, 999)) for edge in request.snr_db],
+        }
         run = Run(settings, corpus.spec, corpus.classes, reading, corpus.digest, trainer.state(), None)
         if distributed.is_initialized():
             distributed.barrier()
@@ -103,7 +108,9 @@ def _train_and_record(trainer: Trainer, corpus: Corpus, validation: np.ndarray, 
     redraw = 0.1 if sys.stderr.isatty() else PROGRESS_SECONDS
     with (
         SummaryWriter(folder / "tensorboard", purge_step=trainer.step + 1) as board,
-        tqdm(initial=trainer.step, total=trainer.steps, unit="step", mininterval=redraw, maxinterval=PROGRESS_SECONDS) as bar,
+        tqdm(
+            initial=trainer.step, total=trainer.steps, unit="step", mininterval=redraw, maxinterval=PROGRESS_SECONDS
+        ) as bar,
     ):
         while trainer.step < trainer.steps:
             figures = {"loss": trainer.run_epoch(bar.update)}

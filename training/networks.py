@@ -106,9 +106,7 @@ def paper(spec: InputSpec, classes: int, extra_channels: bool) -> Network:
     """The paper's stem and block order. Its text gives no depth or widths, so these are our choice."""
 
     def pair(inputs: int, outputs: int, stride: int) -> nn.Module:
-        return nn.Sequential(
-            convolution(inputs, outputs, 3, stride), nn.ReLU(), convolution(outputs, outputs, 3)
-        )
+        return nn.Sequential(convolution(inputs, outputs, 3, stride), nn.ReLU(), convolution(outputs, outputs, 3))
 
     channels = Channels(extra_channels)
     body: list[nn.Module] = [convolution(channels.count, 64, 7, 2), nn.ReLU()]

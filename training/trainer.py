@@ -55,11 +55,7 @@ class Trainer:
         self._rate = torch.tensor(settings.learning_rate, device=device)
         self._progress = torch.zeros((), device=device)
         self.optimiser = torch.optim.AdamW(
-            self.learner.parameters(),
-            self._rate,
-            weight_decay=settings.weight_decay,
-            fused=True,
-            capturable=self._cuda,
+            self.learner.parameters(), self._rate, weight_decay=settings.weight_decay, fused=True, capturable=self._cuda
         )
         self._steppers: dict[Phase, Callable[[Batch], Tensor]] = {}
 

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     import zmq
-    from gnuradio import blocks, gr, sscsr
+    from gnuradio import blocks, gr, sscsr  # type: ignore[attr-defined]
     from gnuradio.sscsr.modulators import MODULATORS, demo_source
 
     from sscsr.cli.flowgraph import add_window, run_to_end
@@ -27,7 +27,9 @@ def run(options: argparse.Namespace) -> int:
     classifier = sscsr.classifier(sample_rate=SAMPLE_RATE)
     sink = sscsr.zmq_label_sink("tcp://127.0.0.1:*")
     top = gr.top_block()
-    top.connect(demo_source(SAMPLE_RATE), blocks.head(gr.sizeof_gr_complex, options.seconds * SAMPLE_RATE), throttle, classifier)
+    top.connect(
+        demo_source(SAMPLE_RATE), blocks.head(gr.sizeof_gr_complex, options.seconds * SAMPLE_RATE), throttle, classifier
+    )
     top.msg_connect(classifier, "labels", sink, "labels")
     application = add_window(top, throttle, classifier) if options.gui else None
     subscriber = Socket(zmq.SUB, [sink.last_endpoint()])

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from gnuradio import gr, sscsr
+from gnuradio import gr, sscsr  # type: ignore[attr-defined]
 from gnuradio.sscsr.base import LABELS, Block, from_pmt
 
 from sscsr.errors import SscsrError
@@ -44,22 +44,26 @@ def add_window(top: gr.top_block, source: Any, classifier: sscsr.classifier) -> 
     return application
 
 
-def run_to_end(top: gr.top_block, classifier: sscsr.classifier, application: Any = None, done: Callable[[], bool] = lambda: False) -> None:
+def run_to_end(
+    top: gr.top_block, classifier: sscsr.classifier, application: Any = None, done: Callable[[], bool] = lambda: False
+) -> None:
     """`done` is called several times a second."""
-    interrupted, ended = threading.Event(), threading.Event()
+    interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
     top.start()
-    waiter = threading.Thread(target=lambda: (top.wait(), ended.set()), daemon=True)
+    waiter = threading.Thread(target=top.wait, daemon=True)
     waiter.start()
     try:
-        while not ended.wait(0.02 if application else 0.1) and not interrupted.is_set() and not classifier.error and not done():
+        while waiter.is_alive() and not interrupted.is_set() and not classifier.error and not done():
+            waiter.join(0.02 if application else 0.1)
             if application:
                 application.processEvents()
                 if not any(window.isVisible() for window in application.topLevelWidgets()):
                     break
     finally:
         classifier.end_stream()
-        if not ended.wait(GRACE_SECONDS):
+        waiter.join(GRACE_SECONDS)
+        if waiter.is_alive():
             top.stop()
         waiter.join()

@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder of recordings")
     parser.add_argument("--model", default="", help="ask about what this model is least sure of")
     parser.add_argument("--count", type=shared.positive, help="stop after this many names")
-    parser.add_argument("--picture", type=Path, metavar="FILE", help="where each question is drawn (default: a temporary file)")
+    parser.add_argument(
+        "--picture", type=Path, metavar="FILE", help="where each question is drawn (default: a temporary file)"
+    )
     shared.add_model_options(parser)
     shared.add_recording_options(parser)
 
@@ -38,7 +40,11 @@ def _show(item: Transmission, stands_for: int, picture: Path) -> None:
     levels = np.array([part.mean() for part in np.array_split(envelope, min(TRACE_COLUMNS, len(envelope)))])
     guess = f"; the model guesses {next(iter(item.verdict.scores))}" if item.verdict else ""
     print(f"\n{item.recording.path}")
-    print(f"at {record['start'] / rate:.3f} s, {1000 * record['length'] / rate:.0f} ms long,", hertz_text(record["frequency"]), end="")
+    print(
+        f"at {record['start'] / rate:.3f} s, {1000 * record['length'] / rate:.0f} ms long,",
+        hertz_text(record["frequency"]),
+        end="",
+    )
     print(f"; typical of {stands_for}{guess}")
     print("".join(BLOCKS[round(8 * level / (levels.max() + 1e-30))] for level in levels))
 

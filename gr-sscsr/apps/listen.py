@@ -14,7 +14,9 @@ MAX_RECEIVERS = 4096
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("addresses", nargs="*", default=[DEFAULT_ADDRESS], metavar="ADDRESS", help=f"default: {DEFAULT_ADDRESS}")
+    parser.add_argument(
+        "addresses", nargs="*", default=[DEFAULT_ADDRESS], metavar="ADDRESS", help=f"default: {DEFAULT_ADDRESS}"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
     parser.add_argument("--count", type=positive, help="end after this many records")
 

@@ -29,7 +29,11 @@ class Source(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a SoapySDR device such as driver=rtlsdr, a recording, - for stdin, or tcp://HOST:PORT")
+    add(
+        "source",
+        metavar="SOURCE",
+        help="a SoapySDR device such as driver=rtlsdr, a recording, - for stdin, or tcp://HOST:PORT",
+    )
     add("--publish", default=DEFAULT_ADDRESS, metavar="ADDRESS", help=f"default: {DEFAULT_ADDRESS}")
     add("--format", choices=FORMATS, default="pmt", help="of what is published (default: pmt)")
     add("--gain", type=float, metavar="DB", help="of a radio (default: automatic)")
@@ -43,18 +47,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def open_source(options: argparse.Namespace) -> Source:
-    from gnuradio import gr, zeromq
+    from gnuradio import gr, zeromq  # type: ignore[attr-defined]
     from gnuradio.sscsr import sources
 
     name, rate, centre = options.source, options.sample_rate, options.center_freq
     if name != "-" and (Path(name).exists() or not ("=" in name or "://" in name)):
         recording = open_recording(name, shared.hints(options))
         assert recording.sample_rate
-        block = sources.chunk_source(sources.recording_chunks(recording), None if options.fast else recording.sample_rate)
+        block = sources.chunk_source(
+            sources.recording_chunks(recording), None if options.fast else recording.sample_rate
+        )
         return Source(block, recording.sample_rate, recording.segments[0].center_freq, live=False)
     if name == "-":
         if not (rate and options.datatype):
-            log.info("reading %s at %g samples a second; --datatype and --sample-rate change that", options.datatype or "cu8", rate or RTL_SDR_RATE)
+            log.info(
+                "reading %s at %g samples a second; --datatype and --sample-rate change that",
+                options.datatype or "cu8",
+                rate or RTL_SDR_RATE,
+            )
         chunks = sources.pipe_chunks(sys.stdin.fileno(), component_type(options.datatype or "cu8"))
         return Source(sources.chunk_source(chunks), rate or RTL_SDR_RATE, centre, live=False)
     if not rate:
@@ -74,12 +84,12 @@ def run(options: argparse.Namespace) -> int:
     # GNU Radio and radio drivers write their messages to stdout, which is for results.
     sys.stdout = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    from gnuradio import gr, sscsr
+    from gnuradio import gr, sscsr  # type: ignore[attr-defined]
 
     from sscsr.cli.flowgraph import add_window, callback_sink, run_to_end
 
     source = open_source(options)
-    settings = shared.stream_options(options) | {
+    settings: dict[str, Any] = shared.stream_options(options) | {
         "model": options.model,
         "sample_rate": source.sample_rate,
         "center_freq": source.center_freq or 0,
@@ -87,7 +97,11 @@ def run(options: argparse.Namespace) -> int:
         "provider": options.provider,
         "live": source.live,
     }
-    classifier = sscsr.recorder(options.record, budget_mb=options.budget, **settings) if options.record else sscsr.classifier(**settings)
+    classifier = (
+        sscsr.recorder(options.record, budget_mb=options.budget, **settings)
+        if options.record
+        else sscsr.classifier(**settings)
+    )
     sink = sscsr.zmq_label_sink(options.publish, options.format)
     top = gr.top_block()
     top.connect(source.block, classifier)

@@ -43,7 +43,9 @@ def hints(options: argparse.Namespace) -> Hints:
 
 def add_snr_options(parser: argparse.ArgumentParser) -> None:
     for name, default in (("min", -math.inf), ("max", math.inf)):
-        parser.add_argument(f"--{name}-snr", type=float, default=default, metavar="DB", help="filter a data set that states SNR")
+        parser.add_argument(
+            f"--{name}-snr", type=float, default=default, metavar="DB", help="filter a data set that states SNR"
+        )
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -24,7 +24,9 @@ def setting(text: str) -> tuple[str, Any]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a folder with a subfolder for each class and unlabeled/, or a data set")
+    add(
+        "data", type=Path, metavar="DATA", help="a folder with a subfolder for each class and unlabeled/, or a data set"
+    )
     add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder to make")
     add("--task", choices=TASKS, help="what to tell apart (default for captures: device)")
     add("--method", choices=RECIPES, help="default: sscsr")
@@ -34,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="auto", help="cpu, cuda or cuda:N (default: CUDA if there is one)")
     add("--window", type=int, help="samples (default: chosen from the data)")
     add("-M", "--labelled-windows", type=shared.positive, metavar="M", help="keep only M labels a class")
-    add("-N", "--unlabelled-windows", type=shared.positive, metavar="N", help="with -M, use N more a class without labels")
+    add(
+        "-N",
+        "--unlabelled-windows",
+        type=shared.positive,
+        metavar="N",
+        help="with -M, use N more a class without labels",
+    )
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any other setting")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--resume", action="store_true", help="continue RUN from its last checkpoint")
@@ -49,7 +57,15 @@ def run(options: argparse.Namespace) -> None:
     chosen = {name: getattr(options, name) for name in SETTINGS if getattr(options, name) is not None}
     request = Request(options.task, options.window, shared.hints(options), (options.min_snr, options.max_snr))
     try:
-        train(options.data, options.output, chosen | dict(options.set), request, options.device, options.resume, options.init)
+        train(
+            options.data,
+            options.output,
+            chosen | dict(options.set),
+            request,
+            options.device,
+            options.resume,
+            options.init,
+        )
     except KeyboardInterrupt:
         log.info("stopped; the same command with --resume goes on from the last checkpoint")
         raise

@@ -33,7 +33,9 @@ def install(prefix: Path, staging: Path) -> None:
         (packages,) = Path(scratch).glob("lib/python*.*/site-packages")
         tools = ("pip", "pip-*", "setuptools", "setuptools-*", "pkg_resources", "*distutils*")
         unwanted = {path.name for pattern in tools for path in packages.glob(pattern)}
-        shutil.copytree(packages, site, dirs_exist_ok=True, ignore=lambda at, _: unwanted if Path(at) == packages else ())
+        shutil.copytree(
+            packages, site, dirs_exist_ok=True, ignore=lambda at, _: unwanted if Path(at) == packages else ()
+        )
     scripts.mkdir(parents=True, exist_ok=True)
     (scripts / "sscsr").write_text(
         f"#!{sys.executable}\nimport sys\n\nsys.path.insert(0, {str(site_folder(prefix))!r})\n"

@@ -1,7 +1,7 @@
 import gc
 import json
-import os
 import time
+from pathlib import Path
 
 import numpy as np
 import pmt
@@ -20,6 +20,10 @@ EXPECTED = [name for name, *_ in THREE]
 
 def stored(debug):
     return [pmt.to_python(debug.get_message(index)) for index in range(debug.num_messages())]
+
+
+def held(kind):
+    return len(list(Path("/proc/self", kind).iterdir()))
 
 
 def tag(offset, key, value):
@@ -42,7 +46,9 @@ def run(block, samples, tags=(), chunk=None, sink=None):
 def test_the_block_matches_the_engine_to_the_last_label(classify, bursts, chunk, detect):
     records = run(sscsr.classifier(sample_rate=RATE, detect=detect, threads=2), bursts, chunk=chunk)
     expected = classify(bursts, detect=detect)
-    assert [(r["label"], r["start"], r["length"]) for r in records] == [(r["label"], r["start"], r["length"]) for r in expected]
+    assert [(r["label"], r["start"], r["length"]) for r in records] == [
+        (r["label"], r["start"], r["length"]) for r in expected
+    ]
     assert records[-1]["scores"] == pytest.approx(expected[-1]["scores"], abs=1e-3)
 
 
@@ -55,7 +61,9 @@ def test_receiver_tags_are_honoured(bursts):
     ]
     records = run(sscsr.classifier(sample_rate=1e6), bursts, tags)
     assert [record["frequency"] for record in records] == pytest.approx([100.05e6, 199.9375e6, 200.025e6], abs=1500)
-    assert [record["time"] for record in records] == pytest.approx([50.25 + record["start"] / RATE for record in records])
+    assert [record["time"] for record in records] == pytest.approx(
+        [50.25 + record["start"] / RATE for record in records]
+    )
 
 
 def test_our_pmt_bytes_are_gnu_radios():
@@ -128,7 +136,7 @@ def test_an_error_in_the_block_ends_the_flowgraph_and_is_reported(bursts, caplog
 @pytest.mark.parametrize("detect", [True, False])
 def test_swapping_the_model_loses_nothing_and_a_bad_one_is_refused(classify, bursts, tmp_path, caplog, detect):
     (tmp_path / "new.onnx").write_bytes(BUNDLED.read_bytes())
-    top, debug, classifier = gr.top_block(), blocks.message_debug(), sscsr.classifier(sample_rate=RATE, detect=detect)
+    top, debug, classifier = (gr.top_block(), blocks.message_debug(), sscsr.classifier(sample_rate=RATE, detect=detect))
     top.connect(blocks.vector_source_c(bursts), blocks.throttle(8, RATE), classifier)
     top.msg_connect(classifier, "labels", debug, "store")
     top.start()
@@ -148,13 +156,18 @@ def test_a_slow_block_sheds_when_live_and_waits_otherwise(rng, live):
     classifier.engine.push = lambda samples: time.sleep(0.2) or push(samples)
     records = run(classifier, np.ones(3 << 20, np.complex64))
     assert bool(classifier.shed_samples) == live
-    assert sum(record["length"] for record in records) == pytest.approx((3 << 20) - classifier.shed_samples, abs=8 * 1024 * live)
+    assert sum(record["length"] for record in records) == pytest.approx(
+        (3 << 20) - classifier.shed_samples, abs=8 * 1024 * live
+    )
     assert classifier.engine.position == 3 << 20
 
 
 def test_200_restarts_leak_nothing_and_labels_still_flow(bursts):
     top, debug = gr.top_block(), blocks.message_debug()
-    classifier, sink = sscsr.classifier(sample_rate=RATE, detect=False, threads=2, interval=0.01), sscsr.zmq_label_sink("tcp://127.0.0.1:*")
+    classifier, sink = (
+        sscsr.classifier(sample_rate=RATE, detect=False, threads=2, interval=0.01),
+        sscsr.zmq_label_sink("tcp://127.0.0.1:*"),
+    )
     top.connect(blocks.vector_source_c(bursts, True), classifier)
     top.msg_connect(classifier, "labels", sink, "labels")
     top.msg_connect(classifier, "labels", debug, "store")
@@ -163,13 +176,14 @@ def test_200_restarts_leak_nothing_and_labels_still_flow(bursts):
         top.lock()
         top.unlock()
         if turn % 50 == 49:
-            wait_for(lambda seen=debug.num_messages(): debug.num_messages() > seen, 10)
+            seen = debug.num_messages()
+            wait_for(lambda seen=seen: debug.num_messages() > seen, 10)
         top.stop()
         top.wait()
         if turn == 0:
-            before = len(os.listdir("/dev/fd")), len(os.listdir("/proc/self/task"))
-    assert len(os.listdir("/dev/fd")) <= before[0]
-    assert len(os.listdir("/proc/self/task")) <= before[1]
+            before = held("fd"), held("task")
+    assert held("fd") <= before[0]
+    assert held("task") <= before[1]
     assert classifier.error is None
 
 
@@ -184,13 +198,18 @@ def test_the_tagger_passes_every_sample_and_tags_each_start(bursts):
 def test_the_gate_passes_only_the_chosen_classes_whole(bursts):
     sink = blocks.vector_sink_c()
     first, _, last = run(sscsr.gate("QPSK, BPSK", sample_rate=RATE), bursts, sink=sink)
-    np.testing.assert_array_equal(sink.data(), np.concatenate([bursts[r["start"] :][: r["length"]] for r in (first, last)]))
+    np.testing.assert_array_equal(
+        sink.data(), np.concatenate([bursts[r["start"] :][: r["length"]] for r in (first, last)])
+    )
     assert [t.offset for t in sink.tags()] == [0, first["length"]]
     with pytest.raises(sscsr.SscsrError, match="no class 'QPKS'"):
         sscsr.gate("QPKS")
 
 
-@pytest.mark.parametrize(("options", "expected"), [({}, EXPECTED), ({"classes": ["2FSK"]}, ["2FSK"]), ({"keep": "doubtful"}, []), ({"budget_mb": 0.5}, ["QPSK"])])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [({}, EXPECTED), ({"classes": ["2FSK"]}, ["2FSK"]), ({"keep": "doubtful"}, []), ({"budget_mb": 0.5}, ["QPSK"])],
+)
 def test_the_recorder_saves_what_was_asked_for(model, bursts, tmp_path, options, expected):
     run(sscsr.recorder(str(tmp_path), sample_rate=RATE, center_freq=433.92e6, **options), bursts)
     saved = sorted(tmp_path.glob("*.sigmf-meta"))
@@ -204,7 +223,9 @@ def test_the_recorder_saves_what_was_asked_for(model, bursts, tmp_path, options,
 def test_file_meta_recordings_are_read(model, bursts, tmp_path, detached):
     top = gr.top_block()
     extras = pmt.dict_add(pmt.make_dict(), pmt.intern("rx_freq"), pmt.from_double(1e8))
-    sink = blocks.file_meta_sink(8, str(tmp_path / "a.dat"), RATE, 1, blocks.GR_FILE_FLOAT, True, 100_000, extras, detached)
+    sink = blocks.file_meta_sink(
+        8, str(tmp_path / "a.dat"), RATE, 1, blocks.GR_FILE_FLOAT, True, 100_000, extras, detached
+    )
     top.connect(blocks.vector_source_c(bursts), sink)
     top.run()
     sink.close()

@@ -49,19 +49,26 @@ def receive(subscriber, count):
 
 @pytest.mark.parametrize("name", ["capture_file", "embedded_block"])
 def test_a_capture_is_classified_to_its_last_transmission(compiled, capture, name):
-    result = subprocess.run(compiled(name, "--path", capture, "--address", free_address()), capture_output=True, text=True, timeout=60)
+    result = subprocess.run(
+        compiled(name, "--path", capture, "--address", free_address()), capture_output=True, text=True, timeout=60
+    )
     assert re.findall(r"\(label \. (\w+)\)", result.stdout) == EXPECTED, result.stderr
 
 
 def test_the_demo_flowgraph_feeds_the_subscriber_flowgraph(compiled):
     address = free_address()
-    with running(compiled("subscriber", "--address", address)) as subscriber, running(compiled("demo", "--address", address)):
+    with (
+        running(compiled("subscriber", "--address", address)) as subscriber,
+        running(compiled("demo", "--address", address)),
+    ):
         assert receive(Socket(zmq.SUB, [address]), 1)[0]["label"] in ("BPSK", "2FSK")
         assert any("(label . QPSK)" in line for line in subscriber.stdout)
 
 
 def test_the_radio_flowgraph_gets_as_far_as_the_missing_radio(compiled):
-    result = subprocess.run(compiled("live_radio", "--device", "driver=absent"), capture_output=True, text=True, timeout=60)
+    result = subprocess.run(
+        compiled("live_radio", "--device", "driver=absent"), capture_output=True, text=True, timeout=60
+    )
     assert "soapy.source" in result.stderr
     assert "no match" in result.stderr
 
@@ -69,8 +76,14 @@ def test_the_radio_flowgraph_gets_as_far_as_the_missing_radio(compiled):
 def test_only_the_fm_reaches_the_demodulator(compiled, tmp_path, rng):
     time_axis = np.arange(100_000)
     tones = np.sin(2 * np.pi * 1000 / RATE * time_axis) + 0.4 * np.sin(2 * np.pi * 1730 / RATE * time_axis)
-    band(300_000, [(70_000, psk(4, 50_000, rng), -0.2), (150_000, phasor(np.cumsum(tones) * 0.02), 0.3)], rng, 10).tofile(tmp_path / "a.cf32")
-    subprocess.run(compiled("route_to_demodulator", "--path", tmp_path / "a.cf32", "--audio", tmp_path / "a.wav"), check=True, timeout=60)
+    band(
+        300_000, [(70_000, psk(4, 50_000, rng), -0.2), (150_000, phasor(np.cumsum(tones) * 0.02), 0.3)], rng, 10
+    ).tofile(tmp_path / "a.cf32")
+    subprocess.run(
+        compiled("route_to_demodulator", "--path", tmp_path / "a.cf32", "--audio", tmp_path / "a.wav"),
+        check=True,
+        timeout=60,
+    )
     with wave.open(str(tmp_path / "a.wav")) as file:
         audio = np.frombuffer(file.readframes(10**6), "<i2")
     assert len(audio) == pytest.approx(20_000, abs=200)
@@ -93,7 +106,20 @@ def test_live_plays_a_file_to_listen(capture):
 
 def test_live_reads_a_pipe_and_records(capture, tmp_path):
     with capture.open("rb") as pipe:
-        result = sscsr("live", "-", "--datatype", "cf32", "--sample-rate", "250k", "--json", "--publish", free_address(), "--record", tmp_path / "r", stdin=pipe)
+        result = sscsr(
+            "live",
+            "-",
+            "--datatype",
+            "cf32",
+            "--sample-rate",
+            "250k",
+            "--json",
+            "--publish",
+            free_address(),
+            "--record",
+            tmp_path / "r",
+            stdin=pipe,
+        )
     assert labels(json_lines(result.stdout)) == EXPECTED
     assert len(list((tmp_path / "r").glob("*.sigmf-data"))) == 3
 
@@ -110,7 +136,10 @@ def test_live_reads_a_zmq_stream_and_ends_cleanly(bursts, ending):
 
 
 def test_live_without_its_radio_says_so():
-    assert "cannot be used" in sscsr("live", "driver=absent", "--sample-rate", "1M", "--center-freq", "433M", status=1).stderr
+    assert (
+        "cannot be used"
+        in sscsr("live", "driver=absent", "--sample-rate", "1M", "--center-freq", "433M", status=1).stderr
+    )
 
 
 def test_listen_reports_gaps_and_survives_rubbish():
@@ -119,7 +148,13 @@ def test_listen_reports_gaps_and_survives_rubbish():
     with running([*COMMAND, "listen", address, "--count", "2"]) as listener:
         listener.stderr.readline()
         time.sleep(1)
-        for frame in (b"", b"\x09\x07", b'{"label": "\\u001b[2J"}', b'{"label": "a", "seq": 1}', pmt_bytes.encode({"label": "b", "seq": 5})):
+        for frame in (
+            b"",
+            b"\x09\x07",
+            b'{"label": "\\u001b[2J"}',
+            b'{"label": "a", "seq": 1}',
+            pmt_bytes.encode({"label": "b", "seq": 5}),
+        ):
             publisher.socket.send(frame)
         table, messages = listener.communicate(timeout=30)
     assert [line.split()[-1] for line in table.splitlines()] == ["label", "a", "b"]
@@ -128,11 +163,20 @@ def test_listen_reports_gaps_and_survives_rubbish():
 
 
 def test_install_grc_makes_the_users_own_companion_work(tmp_path, capture):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("GRC_", "XDG_"))} | {"HOME": str(tmp_path)}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("GRC_", "XDG_"))} | {
+        "HOME": str(tmp_path)
+    }
     assert "not on Companion's block path" in sscsr("doctor", env=environment, status=1).stdout
     sscsr("install-grc", env=environment)
     assert "FAULT" not in sscsr("doctor", env=environment).stdout
     python = Path(sys._base_executable)
-    subprocess.run([python, shutil.which("grcc"), "-o", tmp_path, FLOWGRAPHS / "capture_file.grc"], env=environment, check=True, timeout=100)
+    subprocess.run(
+        [python, shutil.which("grcc"), "-o", tmp_path, FLOWGRAPHS / "capture_file.grc"],
+        env=environment,
+        check=True,
+        timeout=100,
+    )
     command = [python, tmp_path / "capture_file.py", "--path", capture, "--address", free_address()]
-    assert "(label . BPSK)" in subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60).stdout
+    assert (
+        "(label . BPSK)" in subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60).stdout
+    )

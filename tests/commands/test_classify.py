@@ -26,11 +26,15 @@ def test_the_table_the_picture_and_the_annotations(capture, tmp_path):
 
 
 def test_a_missing_model_is_one_line(capture):
-    assert sscsr("classify", capture, "--model", "no.onnx", status=1).stderr == "sscsr: no.onnx: No such file or directory\n"
+    assert (
+        sscsr("classify", capture, "--model", "no.onnx", status=1).stderr
+        == "sscsr: no.onnx: No such file or directory\n"
+    )
 
 
 def test_classifying_imports_neither_torch_nor_gnu_radio(capture):
-    code = f"import sys, sscsr.cli; sscsr.cli.main(['classify', {str(capture)!r}]); assert not {{'torch', 'gnuradio'}} & set(sys.modules)"
+    code = f"import sys, sscsr.cli; sscsr.cli.main(['classify', {str(capture)!r}])\n"
+    code += "assert not {'torch', 'gnuradio'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -7,7 +7,18 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import COMMAND, DEVICES, RATE, device_capture, free_address, json_lines, labels, sscsr, wait_for, write_captures
+from helpers import (
+    COMMAND,
+    DEVICES,
+    RATE,
+    device_capture,
+    free_address,
+    json_lines,
+    labels,
+    sscsr,
+    wait_for,
+    write_captures,
+)
 
 from sscsr import Model, SscsrError
 from sscsr.datasets import Request
@@ -23,11 +34,15 @@ def weights(folder):
 
 
 def test_train_export_evaluate_classify(trained, tmp_path):
-    summary = json.loads(sscsr("evaluate", trained / "model.onnx", trained / "test", "--json", "--report", tmp_path / "r.png").stdout)
+    summary = json.loads(
+        sscsr("evaluate", trained / "model.onnx", trained / "test", "--json", "--report", tmp_path / "r.png").stdout
+    )
     assert (summary["accuracy"], summary["count"]) == (1, 9)
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
     files = sorted((trained / "test").glob("*/*-0_*"))
-    assert labels(json_lines(sscsr("classify", *files, "--model", trained / "model.onnx", "--json").stdout)) == list(DEVICES)
+    assert labels(json_lines(sscsr("classify", *files, "--model", trained / "model.onnx", "--json").stdout)) == list(
+        DEVICES
+    )
     assert json.loads((trained / "run" / "settings.json").read_text())["classes"] == list(DEVICES)
     assert any((trained / "run" / "tensorboard").iterdir())
 
@@ -35,7 +50,9 @@ def test_train_export_evaluate_classify(trained, tmp_path):
 def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(trained, tmp_path):
     sscsr("train", trained / "captures", "-o", tmp_path / "whole", *SMALL)
     broken = tmp_path / "broken"
-    with subprocess.Popen([*COMMAND, "train", trained / "captures", "-o", broken, *SMALL], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*COMMAND, "train", trained / "captures", "-o", broken, *SMALL], stderr=subprocess.DEVNULL
+    ) as process:
         wait_for(lambda: (broken / "checkpoint.pt").exists() and load_run(broken).state["step"] > 0)
         process.send_signal(signal.SIGKILL)
     assert load_run(broken).state["step"] < 250
@@ -47,7 +64,11 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(trained, tmp_path
 
 def test_a_run_is_not_overwritten_or_resumed_on_other_terms(trained):
     before = weights(trained / "run")
-    for data, chosen, resume, message in [("captures", {}, False, "already exists"), ("test", {}, True, "not the data"), ("captures", {"seed": 5}, True, "cannot change")]:
+    for data, chosen, resume, message in [
+        ("captures", {}, False, "already exists"),
+        ("test", {}, True, "not the data"),
+        ("captures", {"seed": 5}, True, "cannot change"),
+    ]:
         with pytest.raises(SscsrError, match=message):
             train(trained / data, trained / "run", chosen, resume=resume)
     assert torch.equal(before, weights(trained / "run"))
@@ -58,14 +79,25 @@ def test_fine_tuning_keeps_what_was_learnt_about_shared_classes(trained, tmp_pat
     (tmp_path / "data" / "bell").rename(tmp_path / "data" / "zither $x$")
     run = train(tmp_path / "data", tmp_path / "run", {"steps": 1, "learning_rate": 0}, init=trained / "run")
     assert (run.classes, run.spec.window) == (("door", "tyre", "zither $x$"), 2048)
-    assert torch.equal(run.state["ema"]["classify.weight"][:2], load_run(trained / "run").state["ema"]["classify.weight"][1:])
+    assert torch.equal(
+        run.state["ema"]["classify.weight"][:2], load_run(trained / "run").state["ema"]["classify.weight"][1:]
+    )
 
 
 def test_two_ranks_train_one_run(trained, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
     launch += ["--master-port", free_address().rpartition(":")[2], "-m", "sscsr.cli"]
-    subprocess.run([*launch, "train", trained / "captures", "-o", tmp_path / "two", *SMALL, "--steps", "20"], check=True, timeout=200)
-    train(trained / "captures", tmp_path / "one", {"steps": 20, "unlabelled_batch": 8, "labelled_batch": 8}, Request(window=256))
+    subprocess.run(
+        [*launch, "train", trained / "captures", "-o", tmp_path / "two", *SMALL, "--steps", "20"],
+        check=True,
+        timeout=200,
+    )
+    train(
+        trained / "captures",
+        tmp_path / "one",
+        {"steps": 20, "unlabelled_batch": 8, "labelled_batch": 8},
+        Request(window=256),
+    )
     two, one = weights(tmp_path / "two"), weights(tmp_path / "one")
     assert load_run(tmp_path / "two").card
     assert (two - one).abs().max() > 1e-3  # the second rank's batches counted
@@ -109,7 +141,9 @@ def test_labelling_asks_about_each_kind_and_training_reads_the_answers(tmp_path)
     folder = write_captures(tmp_path / "captures", 0, 4, seed=3)
     before = {path: path.read_bytes() for path in folder.glob("*/*")}
     asked = []
-    with subprocess.Popen([*COMMAND, "label", folder, "--count", "3"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+    with subprocess.Popen(
+        [*COMMAND, "label", folder, "--count", "3"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
         for line in process.stdout:
             if line.strip().endswith(".cf32"):
                 asked.append(line.rpartition("/")[2].partition("-")[0])

@@ -14,7 +14,9 @@ from sscsr.simulate.pulses import noise
 def assert_same(records, expected):
     assert len(records) == len(expected)
     for record, other in zip(records, expected, strict=True):
-        assert [record[key] for key in ("label", "start", "length", "seq")] == [other[key] for key in ("label", "start", "length", "seq")]
+        assert [record[key] for key in ("label", "start", "length", "seq")] == [
+            other[key] for key in ("label", "start", "length", "seq")
+        ]
         assert record["confidence"] == pytest.approx(other["confidence"], abs=2e-3)
 
 
@@ -57,11 +59,15 @@ def test_noise_with_a_dc_spike_spurs_and_gain_steps_gives_no_record(classify, rn
 def test_a_signal_that_never_stops_gets_a_record_each_interval(classify, rng, samples_per_symbol, centre):
     records = classify(band(600_000, [(0, psk(4, 600_000, rng, samples_per_symbol), centre)], rng, 5), interval=0.5)
     assert labels(records) == ["QPSK"] * 5
-    assert [record["start"] for record in records[1:]] == [record["start"] + record["length"] for record in records[:-1]]
+    assert [record["start"] for record in records[1:]] == [
+        record["start"] + record["length"] for record in records[:-1]
+    ]
 
 
 def test_a_signal_that_fills_the_band_is_named_without_an_snr(classify, rng):
-    (record,) = classify(signal.resample_poly(psk(2, 280_000, rng, 7), 1, 5).astype(np.complex64) + 0.05 * noise(rng, 56_000))
+    (record,) = classify(
+        signal.resample_poly(psk(2, 280_000, rng, 7), 1, 5).astype(np.complex64) + 0.05 * noise(rng, 56_000)
+    )
     assert record["label"] == "BPSK"
     assert "snr_db" not in record
 
@@ -74,7 +80,11 @@ def test_a_clipped_burst_with_gaps_or_distant_tones_is_one_transmission(classify
 
 
 def test_signals_at_once_are_each_named(classify, rng):
-    bursts = [(80_000, psk(2, 60_000, rng, 30), -0.1), (80_000, psk(4, 60_000, rng, 30), -0.03), (90_000, ook(30_000, rng), 0.3)]
+    bursts = [
+        (80_000, psk(2, 60_000, rng, 30), -0.1),
+        (80_000, psk(4, 60_000, rng, 30), -0.03),
+        (90_000, ook(30_000, rng), 0.3),
+    ]
     records = sorted(classify(band(200_000, bursts, rng)), key=lambda record: record["frequency"])
     assert labels(records) == ["BPSK", "QPSK", "OOK"]
 

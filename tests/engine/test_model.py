@@ -17,7 +17,9 @@ from sscsr.session import cuda_obstacle
 
 def test_the_bundled_model_is_small_and_has_its_classes(model):
     assert BUNDLED.stat().st_size < 2e6
-    assert set(model.classes) == set("OOK 2FSK 4FSK GMSK BPSK QPSK 8PSK 16QAM 64QAM OFDM AM SSB FM CW CHIRP unknown".split())
+    assert set(model.classes) == set(
+        "OOK 2FSK 4FSK GMSK BPSK QPSK 8PSK 16QAM 64QAM OFDM AM SSB FM CW CHIRP unknown".split()
+    )
 
 
 def test_threads_give_the_same_outputs(model, bursts):
@@ -25,7 +27,15 @@ def test_threads_give_the_same_outputs(model, bursts):
     np.testing.assert_array_equal(Model(provider="cpu", threads=2).run(windows)[0], model.run(windows)[0])
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format_version": 2}, "newer"), ({"window": 512}, "does not match"), ({"bank": ""}, "damaged"), (None, "not a gr-sscsr")])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "newer"),
+        ({"window": 512}, "does not match"),
+        ({"bank": ""}, "damaged"),
+        (None, "not a gr-sscsr"),
+    ],
+)
 def test_wrong_models_are_refused(tmp_path, change, message):
     proto = onnx.load(BUNDLED)
     card = json.loads(proto.metadata_props[0].value)
@@ -57,8 +67,16 @@ def test_real_recordings_get_their_modulation(real_captures, model):
     paths = [*(real_captures / "on-air").glob("*/*.c?[18]*"), *real_captures.glob("ism-*/*/g002*")]
     right = 0
     for path in paths:
-        truth = path.parent.name if "on-air" in path.parts else "2FSK" if path.parent.name in ("oil-sonic-smart", "efergy") else "OOK"
-        right += max(classify_recording(open_recording(path), model), key=lambda record: record["length"])["label"] == truth
+        truth = (
+            path.parent.name
+            if "on-air" in path.parts
+            else "2FSK"
+            if path.parent.name in ("oil-sonic-smart", "efergy")
+            else "OOK"
+        )
+        right += (
+            max(classify_recording(open_recording(path), model), key=lambda record: record["length"])["label"] == truth
+        )
     assert len(paths) > 20
     assert right >= 0.85 * len(paths)
 
@@ -105,7 +123,9 @@ def test_wisig_takes_the_raw_signals(tmp_path):
 def test_wideft_is_labelled_by_maker_and_device(tmp_path, rng):
     for name, device in DEVICES.items():
         (tmp_path / "BT" / "acme" / name).mkdir(parents=True)
-        (device_capture(device(rng), rng).view("f4") * 30000).astype("<i2").tofile(tmp_path / "BT" / "acme" / name / "0_1Msps.sc16")
+        (device_capture(device(rng), rng).view("f4") * 30000).astype("<i2").tofile(
+            tmp_path / "BT" / "acme" / name / "0_1Msps.sc16"
+        )
     assert [examples.label for examples in read(tmp_path)[1]] == ["acme/bell", "acme/door", "acme/tyre"]
 
 

@@ -34,7 +34,11 @@ def samples_of(recording):
 
 def write_sigmf(folder, data, datatype="cf32_le", captures=(), annotations=(), **about):
     fields = {"datatype": datatype, "version": "1.2.5", "sample_rate": RATE} | about
-    metadata = {"global": {f"core:{key}": value for key, value in fields.items()}, "captures": captures, "annotations": annotations}
+    metadata = {
+        "global": {f"core:{key}": value for key, value in fields.items()},
+        "captures": captures,
+        "annotations": annotations,
+    }
     (folder / about.get("dataset", "r.sigmf-data")).write_bytes(data)
     (folder / "r.sigmf-meta").write_text(json.dumps(metadata))
     return folder / "r.sigmf-meta"
@@ -42,15 +46,25 @@ def write_sigmf(folder, data, datatype="cf32_le", captures=(), annotations=(), *
 
 @pytest.mark.parametrize(
     ("name", "component"),
-    [("a_250k.cu8", "u1"), ("A_250K.CS8", "i1"), ("é b_250ksps.cs16", "<i2"), ("a_250k.complex16u", "u1"), ("a_250k.complex32s", "<i2"),
-     ("a_250k.cf64", "<f8"), ("gqrx_20240102_030405_433920000_250000_fc.raw", "<f4")],
+    [
+        ("a_250k.cu8", "u1"),
+        ("A_250K.CS8", "i1"),
+        ("é b_250ksps.cs16", "<i2"),
+        ("a_250k.complex16u", "u1"),
+        ("a_250k.complex32s", "<i2"),
+        ("a_250k.cf64", "<f8"),
+        ("gqrx_20240102_030405_433920000_250000_fc.raw", "<f4"),
+    ],
 )
 def test_raw_files_give_the_same_labels(model, bursts, tmp_path, name, component):
     encoded(bursts, component).tofile(tmp_path / name)
     assert labels(classify_recording(open_recording(tmp_path / name), model)) == EXPECTED
 
 
-@pytest.mark.parametrize("kind", ["i8", "u8", *(f"{k}_{order}" for k in ("i16", "u16", "i32", "u32", "f32", "f64") for order in ("le", "be"))])
+@pytest.mark.parametrize(
+    "kind",
+    ["i8", "u8", *(f"{k}_{order}" for k in ("i16", "u16", "i32", "u32", "f32", "f64") for order in ("le", "be"))],
+)
 def test_every_complex_sigmf_type_is_read(bursts, tmp_path, kind):
     component = f"{'>' if kind.endswith('be') else '<'}{kind[0]}{int(kind[1:].split('_')[0]) // 8}"
     path = write_sigmf(tmp_path, encoded(bursts, component).tobytes(), f"c{kind}")
@@ -62,7 +76,12 @@ def test_sigmf_captures_header_bytes_and_channels(model, bursts, tmp_path):
     data = b"abc" + both[:130_000].tobytes() + b"defgh" + both[130_000:].tobytes() + b"end"
     captures = [
         {"core:sample_start": 0, "core:header_bytes": 3, "core:frequency": 100e6},
-        {"core:sample_start": 130_000, "core:header_bytes": 5, "core:frequency": 200e6, "core:datetime": "2024-01-01T00:00:00Z"},
+        {
+            "core:sample_start": 130_000,
+            "core:header_bytes": 5,
+            "core:frequency": 200e6,
+            "core:datetime": "2024-01-01T00:00:00Z",
+        },
     ]
     path = write_sigmf(tmp_path, data, captures=captures, dataset="other.bin", trailing_bytes=3, num_channels=2)
     with pytest.raises(SscsrError, match="--channel"):
@@ -96,7 +115,9 @@ def test_wav_files_are_read_whole(bursts, tmp_path, caplog, component, stated):
     values = encoded(bursts, component).reshape(-1, 2)
     wavfile.write(path, int(RATE), values)
     contents = bytearray(path.read_bytes())
-    size = {"zero": 0, "half": values.nbytes // 2, "double": values.nbytes * 2, "rf64": 2**32 - 1}.get(stated, values.nbytes)
+    size = {"zero": 0, "half": values.nbytes // 2, "double": values.nbytes * 2, "rf64": 2**32 - 1}.get(
+        stated, values.nbytes
+    )
     struct.pack_into("<I", contents, contents.index(b"data") + 4, size)
     if stated == "rf64":
         contents[:12] = b"RF64\xff\xff\xff\xffWAVEds64" + struct.pack("<IQQQI", 28, 0, values.nbytes, 0, 0)
@@ -183,12 +204,26 @@ def test_annotating_a_raw_file_makes_metadata_that_points_at_it(model, capture, 
         annotate(open_recording(twin), [])
 
 
-JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), lambda inner: st.lists(inner, max_size=3), max_leaves=4)
-KEYS = st.sampled_from([f"core:{key}" for key in "sample_start sample_count header_bytes frequency datetime label sample_rate offset dataset num_channels trailing_bytes".split()])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3),
+    max_leaves=4,
+)
+KEYS = st.sampled_from(
+    [
+        f"core:{key}"
+        for key in (
+            "sample_start sample_count header_bytes frequency datetime label "
+            "sample_rate offset dataset num_channels trailing_bytes"
+        ).split()
+    ]
+)
 
 
 @settings(deadline=None, derandomize=True, max_examples=300)
-@given(parts=st.lists(st.dictionaries(KEYS, JSON, max_size=2), min_size=3, max_size=3), name=st.text(), frame=st.binary())
+@given(
+    parts=st.lists(st.dictionaries(KEYS, JSON, max_size=2), min_size=3, max_size=3), name=st.text(), frame=st.binary()
+)
 def test_readers_never_crash(tmp_path_factory, parts, name, frame):
     path = tmp_path_factory.getbasetemp() / "fuzzed.sigmf-meta"
     path.with_suffix(".sigmf-data").write_bytes(bytes(800))

@@ -123,11 +123,18 @@ def test_each_method_adds_its_term_to_the_cross_entropy(method, unlabelled_loss)
     assert torch.equal(probe.seen[4:20], batch.unlabelled)
     assert not torch.equal(probe.seen[20:], batch.unlabelled)
     assert unlabelled_loss(plain, other) != 0
-    torch.testing.assert_close(loss, torch.nn.functional.cross_entropy(labelled, batch.labels) + unlabelled_loss(plain, other))
+    torch.testing.assert_close(
+        loss, torch.nn.functional.cross_entropy(labelled, batch.labels) + unlabelled_loss(plain, other)
+    )
 
 
 def test_the_published_recipe():
     settings = settings_for("fingerprint", method="paper", network="paper")
-    assert (settings.learning_rate, settings.labelled_batch, settings.unlabelled_batch, settings.epochs) == (0.001, 32, 128, 380)
+    assert (settings.learning_rate, settings.labelled_batch, settings.unlabelled_batch, settings.epochs) == (
+        0.001,
+        32,
+        128,
+        380,
+    )
     stem = build_network(settings, InputSpec("fingerprint", 1024), 10).body[0][0]
     assert (stem.weight.shape, stem.stride) == ((64, 2, 1, 7), (1, 2))

@@ -25,7 +25,11 @@ SPEC = InputSpec("fingerprint", 256)
 def corpus():
     rng = np.random.default_rng(0)
     signals = {"steady": lambda: np.ones((6, 256)), "noisy": lambda: noise(rng, 6, 256)}
-    files = [Examples.ready_cut(make() + 0.1 * noise(rng, 6, 256), name, f"{name}{n}") for name, make in signals.items() for n in range(7)]
+    files = [
+        Examples.ready_cut(make() + 0.1 * noise(rng, 6, 256), name, f"{name}{n}")
+        for name, make in signals.items()
+        for n in range(7)
+    ]
     return gather(SPEC, files)
 
 
@@ -53,7 +57,9 @@ def test_a_step_never_waits_for_the_device(corpus, method, monkeypatch):
         assert run.run_step().is_meta
 
 
-@pytest.mark.parametrize(("ema", "decay", "fed_back"), [("off", 0, True), ("conventional", 0.5, False), ("fed-back", 0.5, True)])
+@pytest.mark.parametrize(
+    ("ema", "decay", "fed_back"), [("off", 0, True), ("conventional", 0.5, False), ("fed-back", 0.5, True)]
+)
 def test_the_moving_average(corpus, ema, decay, fed_back):
     run = trainer(corpus, ema=ema, ema_decay=0.5, cosine=False)
     run.run_epoch()
@@ -94,7 +100,9 @@ def test_onnx_matches_torch_and_the_check_can_fail(network, window):
         check_parity(module, contents, window)
 
 
-@pytest.mark.parametrize("chosen", [{"alpah": 1}, {"alpha": "x"}, {"ema": "maybe"}, {"labelled_batch": 0}, {"learning_rate": float("nan")}])
+@pytest.mark.parametrize(
+    "chosen", [{"alpah": 1}, {"alpha": "x"}, {"ema": "maybe"}, {"labelled_batch": 0}, {"learning_rate": float("nan")}]
+)
 def test_bad_settings_are_refused(chosen):
     with pytest.raises(SscsrError):
         settings_for("device", **chosen)

@@ -82,7 +82,7 @@ def summarise(results: list[Outcome], classes: tuple[str, ...]) -> dict[str, Any
             by_snr[result.snr_db].append(correct)
     summary = {
         "accuracy": float(np.mean(right)),
-        "named_right": float(np.mean([r.label == r.truth for r in results if r.truth != UNKNOWN] or [0])),
+        "named_right": float(np.mean([r.label == r.truth for r in results if r.truth != UNKNOWN] or [False])),
         "named_wrong": float(np.mean([r.label not in (r.truth, UNKNOWN) for r in results])),
         "unknown": float(np.mean([r.label == UNKNOWN for r in results])),
         "count": len(results),

@@ -13,7 +13,7 @@ from sscsr.decide import Verdict, decide, log_probabilities
 from sscsr.errors import SscsrError
 from sscsr.recordings import blaming
 from sscsr.session import PROVIDERS, cpu_session, cuda_session
-from sscsr.spec import UNKNOWN
+from sscsr.spec import UNKNOWN, InputSpec
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,10 @@ GPU_BATCH_SAMPLES = 1 << 18
 
 
 class Model:
+    card: Card
+    spec: InputSpec
+    classes: tuple[str, ...]
+
     def __init__(self, path: str | os.PathLike = "", provider: str = "auto", threads: int = 1) -> None:
         """An empty path is the bundled modulation model."""
         if provider not in PROVIDERS:

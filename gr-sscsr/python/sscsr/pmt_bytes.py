@@ -1,11 +1,16 @@
 """GNU Radio's serialised PMT form, for the values that label records and file headers hold."""
 
 import struct
+from functools import lru_cache
 from typing import Any
 
 TRUE, FALSE, SYMBOL, INT32, DOUBLE, NIL, PAIR, DICT, UINT64, TUPLE, INT64 = 0, 1, 2, 3, 4, 6, 7, 9, 11, 12, 13
-NUMBERS = {INT32: ">i", DOUBLE: ">d", UINT64: ">Q", INT64: ">q"}
-CELL = bytes([DICT, PAIR])
+NUMBERS = {
+    INT32: struct.Struct(">i"),
+    DOUBLE: struct.Struct(">d"),
+    UINT64: struct.Struct(">Q"),
+    INT64: struct.Struct(">q"),
+}
 
 
 def encode(value: Any) -> bytes:
@@ -16,8 +21,13 @@ def encode(value: Any) -> bytes:
         text = value.encode()
         return struct.pack(">BH", SYMBOL, len(text)) + text
     if type(value) is dict:
-        return b"".join([CELL + encode(key) + encode(item) for key, item in value.items()]) + bytes([NIL])
+        return b"".join([_cell(key) + encode(item) for key, item in value.items()]) + bytes([NIL])
     return struct.pack(">Bi", INT32, value) if abs(value) < 2**31 else struct.pack(">Bq", INT64, value)
+
+
+@lru_cache(8192)
+def _cell(key: str) -> bytes:
+    return bytes([DICT, PAIR]) + encode(key)
 
 
 def decode(data: bytes) -> Any:
@@ -30,13 +40,15 @@ def decode(data: bytes) -> Any:
 
 def _decode(data: bytes, at: int) -> tuple[Any, int]:
     tag = data[at]
-    if tag in NUMBERS:
-        return struct.unpack_from(NUMBERS[tag], data, at + 1)[0], at + 1 + struct.calcsize(NUMBERS[tag])
+    if number := NUMBERS.get(tag):
+        return number.unpack_from(data, at + 1)[0], at + 1 + number.size
     if tag in (TRUE, FALSE):
         return tag == TRUE, at + 1
     if tag == SYMBOL:
-        (size,) = struct.unpack_from(">H", data, at + 1)
-        return struct.unpack_from(f"{size}s", data, at + 3)[0].decode(), at + 3 + size
+        end = at + 3 + (data[at + 1] << 8 | data[at + 2])
+        if end > len(data):
+            raise ValueError("a symbol is cut off")
+        return data[at + 3 : end].decode(), end
     if tag == TUPLE:
         (count,), at, items = struct.unpack_from(">I", data, at + 1), at + 5, []
         for _ in range(count):

@@ -13,6 +13,8 @@ from sscsr.model import Model
 
 GROUP = 16
 """Without detection, windows are judged in groups of this many, and a record ends where the class changes."""
+CLEAR_CHANGE = 2.0
+"""The mean log-odds by which a group must prefer another class to count as a change."""
 
 
 class Finding(NamedTuple):
@@ -124,9 +126,9 @@ class Windowing:
             if not good[index]:
                 findings += self._close() + self._each(groups[index])
                 continue
-            if best != self._best:
+            if not self._count or sums[index, best] - sums[index, self._best] > CLEAR_CHANGE * size:
                 findings += self._close()
-            self._best = best
+                self._best = best
             self._sum += sums[index]
             self._count += size
             if self._count >= self._longest:

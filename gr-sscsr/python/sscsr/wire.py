@@ -61,8 +61,10 @@ def parse(frame: bytes) -> dict[str, Any] | None:
         scores = record.get("scores", {})
         values = [*record, *scores, *scores.values(), *(value for key, value in record.items() if key != "scores")]
         texts = (record["label"], record.get("source", ""))
-        if all(map(_plain, values)) and all(isinstance(text, str) for text in texts) and not any(
-            isinstance(record.get(key), str) for key in NUMBER_KEYS
+        if (
+            all(map(_plain, values))
+            and all(isinstance(text, str) for text in texts)
+            and not any(isinstance(record.get(key), str) for key in NUMBER_KEYS)
         ):
             return record
     except (ValueError, KeyError, AttributeError, RecursionError):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pmt
-from gnuradio import gr
+from gnuradio import gr  # type: ignore[attr-defined]
 
 from sscsr import pmt_bytes
 

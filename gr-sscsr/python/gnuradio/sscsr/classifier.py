@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pmt
-
 from gnuradio.sscsr.base import LABELS, WORK_DONE, Block, Outbox, from_pmt
+
 from sscsr.errors import SscsrError
 from sscsr.model import Model
 from sscsr.stream import Record, StreamClassifier
@@ -66,7 +66,9 @@ class classifier(Block):
         live: bool = False,
     ) -> None:
         super().__init__(f"SSCSR {type(self).__name__}", [np.complex64], list(self.OUTPUTS))
-        self.engine = StreamClassifier(Model(model, provider, threads), sample_rate, center_freq, detect, interval, source)
+        self.engine = StreamClassifier(
+            Model(model, provider, threads), sample_rate, center_freq, detect, interval, source
+        )
         self.shed_samples = 0
         self.error: Exception | None = None
         """What ended the stream early, if anything did."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
-
+from gnuradio import gr  # type: ignore[attr-defined]
 from gnuradio.sscsr.base import to_pmt
 from gnuradio.sscsr.classifier import classifier
+
 from sscsr.backlog import Backlog
 from sscsr.stream import Record
 

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gnuradio import analog, blocks, digital, fft, gr
-from gnuradio import filter as filters
+from gnuradio import analog, blocks, digital, fft, gr  # type: ignore[attr-defined]
+from gnuradio import filter as filters  # type: ignore[attr-defined]
 
 PHASES = 32
 Chain = list[Any]
@@ -35,7 +35,12 @@ def _qam(order: int) -> Any:
 
 def _fsk(order: int, index: float, rng: np.random.Generator, samples_per_symbol: float) -> Chain:
     levels = digital.chunks_to_symbols_bf([level - (order - 1) / 2 for level in range(order)])
-    chain = [_random(rng, order), levels, blocks.repeat(gr.sizeof_float, 16), analog.frequency_modulator_fc(2 * np.pi * index / 16)]
+    chain = [
+        _random(rng, order),
+        levels,
+        blocks.repeat(gr.sizeof_float, 16),
+        analog.frequency_modulator_fc(2 * np.pi * index / 16),
+    ]
     return _resampled(chain, 16, samples_per_symbol)
 
 
@@ -51,7 +56,9 @@ def _ook(rng: np.random.Generator, samples_per_symbol: float) -> Chain:
 def _ofdm(rng: np.random.Generator, samples_per_symbol: float) -> Chain:
     packets = blocks.stream_to_tagged_stream(gr.sizeof_char, 1, 500, "length")
     transmitter = digital.ofdm_tx(64, 16, "length", bps_payload=2, scramble_bits=True)
-    return _resampled([_random(rng, 256), packets, transmitter, blocks.multiply_const_cc(52**-0.5)], 1, samples_per_symbol)
+    return _resampled(
+        [_random(rng, 256), packets, transmitter, blocks.multiply_const_cc(52**-0.5)], 1, samples_per_symbol
+    )
 
 
 def _audio(rng: np.random.Generator) -> Chain:
@@ -92,7 +99,7 @@ class demo_source(gr.hier_block2):
     GAP_SECONDS = 0.1
 
     def __init__(self, sample_rate: float = 250e3, snr_db: float = 20, seed: int = 0) -> None:
-        from gnuradio import channels
+        from gnuradio import channels  # type: ignore[attr-defined]
 
         super().__init__("SSCSR demo source", gr.io_signature(0, 0, 0), gr.io_signature(1, 1, gr.sizeof_gr_complex))
         rng = np.random.default_rng(seed)

@@ -3,11 +3,11 @@ from typing import Any
 
 import numpy as np
 import pmt
+from gnuradio.sscsr.base import LABELS, Block, from_pmt
+from gnuradio.sscsr.waterfall import BINS, ROWS, Waterfall
 from matplotlib import colormaps
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from gnuradio.sscsr.base import LABELS, Block, from_pmt
-from gnuradio.sscsr.waterfall import BINS, ROWS, Waterfall
 from sscsr.table import hertz_text
 
 FRAME_MS = 100
@@ -63,15 +63,15 @@ class Canvas(QtWidgets.QWidget):
         painter = QtGui.QPainter(self)
         line = painter.fontMetrics().height()
         width, height = self.width(), self.height() - line - 4
-        shades = self.waterfall.shades()
-        image = QtGui.QImage(shades.data, BINS, ROWS, BINS, QtGui.QImage.Format_Indexed8)
+        shades = self.waterfall.shades().tobytes()
+        image = QtGui.QImage(shades, BINS, ROWS, BINS, QtGui.QImage.Format_Indexed8)
         image.setColorTable(self._colours)
         painter.drawImage(QtCore.QRect(0, 0, width, height), image)
         for offset in (-0.4, -0.2, 0, 0.2, 0.4):
             x = round((offset + 0.5) * width)
             painter.drawLine(x, height, x, height + 3)
             text = hertz_text(self.center_freq + offset * self.sample_rate)
-            painter.drawText(QtCore.QRect(x - 60, height + 3, 120, line), QtCore.Qt.AlignCenter, text)
+            painter.drawText(QtCore.QRect(x - 60, height + 3, 120, line), QtCore.Qt.AlignmentFlag.AlignCenter, text)
 
         painter.setClipRect(0, 0, width, height)
         painter.setPen(QtGui.QColor("white"))
@@ -80,7 +80,9 @@ class Canvas(QtWidgets.QWidget):
             middle = (record.get("frequency", self.center_freq) - self.center_freq) / self.sample_rate + 0.5
             rows = record["length"] / self.waterfall.stride
             top = (self.waterfall.rows_done - record["start"] / self.waterfall.stride - rows) / ROWS * height
-            box = QtCore.QRectF((middle - span / 2) * width, top, span * width, rows / ROWS * height).adjusted(-3, 0, 3, 0)
+            box = QtCore.QRectF((middle - span / 2) * width, top, span * width, rows / ROWS * height).adjusted(
+                -3, 0, 3, 0
+            )
             painter.drawRect(box)
             text = f"{record['label']} {record['confidence']:.0%}"
             length = painter.fontMetrics().horizontalAdvance(text)

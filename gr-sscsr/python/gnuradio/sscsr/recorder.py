@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from gnuradio.sscsr.classifier import classifier
+
 from sscsr.annotate import annotation, new_metadata, write_metadata
 from sscsr.backlog import Backlog
 from sscsr.errors import SscsrError
@@ -63,7 +63,10 @@ class recorder(classifier):
         super()._emit(records)
         for record in records:
             doubtful = record["label"] == UNKNOWN or record["confidence"] < DOUBTFUL
-            if self._room > 0 and {"all": True, "doubtful": doubtful, "classes": record["label"] in self._chosen}[self._rule]:
+            if (
+                self._room > 0
+                and {"all": True, "doubtful": doubtful, "classes": record["label"] in self._chosen}[self._rule]
+            ):
                 self._save(record)
 
     def _save(self, record: Record) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pmt
-
 from gnuradio.sscsr.base import WORK_DONE, Block
+
 from sscsr.errors import SscsrError
 from sscsr.recordings import Recording, blaming
 from sscsr.recordings.recording import CHUNK, to_complex
@@ -59,7 +59,10 @@ def recording_chunks(recording: Recording) -> Iterator[Any]:
         for segment in recording.segments:
             yield "rx_freq", pmt.from_double(segment.center_freq or 0)
             if segment.time is not None:
-                yield "rx_time", pmt.make_tuple(pmt.from_uint64(int(max(0, segment.time))), pmt.from_double(segment.time % 1))
+                yield (
+                    "rx_time",
+                    pmt.make_tuple(pmt.from_uint64(int(max(0, segment.time))), pmt.from_double(segment.time % 1)),
+                )
             yield from segment.chunks()
 
 
@@ -78,7 +81,7 @@ def pipe_chunks(descriptor: int, component: np.dtype) -> Iterator[np.ndarray]:
 
 def radio(device: str, sample_rate: float, center_freq: float, gain_db: float | None) -> Any:
     """A SoapySDR receiver. Without a gain, it sets its own if it can."""
-    from gnuradio import soapy
+    from gnuradio import soapy  # type: ignore[attr-defined]
 
     try:
         source = soapy.source(device, "fc32", 1, "", "", [""], [""])
@@ -89,5 +92,7 @@ def radio(device: str, sample_rate: float, center_freq: float, gain_db: float | 
         if gain_db is not None:
             source.set_gain(0, gain_db)
     except (RuntimeError, ValueError) as error:
-        raise SscsrError(f"the radio {device!r} cannot be used: {error}; `SoapySDRUtil --find` lists those here") from error
+        raise SscsrError(
+            f"the radio {device!r} cannot be used: {error}; `SoapySDRUtil --find` lists those here"
+        ) from error
     return source

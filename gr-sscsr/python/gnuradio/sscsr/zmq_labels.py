@@ -5,8 +5,8 @@ from typing import Any
 
 import pmt
 import zmq
-
 from gnuradio.sscsr.base import LABELS, Block, from_pmt, to_pmt
+
 from sscsr.errors import SscsrError
 from sscsr.wire import DEFAULT_ADDRESS, FORMATS, Socket, parse
 
@@ -39,6 +39,11 @@ class zmq_label_sink(Block):
         self._publisher.close()
 
     def _on_label(self, message: Any) -> None:
+        self._send(message)
+        for _ in range(self.nmsgs(LABELS)):  # cheaper than being called for each
+            self._send(self.delete_head_nowait(LABELS))
+
+    def _send(self, message: Any) -> None:
         try:
             frame = json.dumps(from_pmt(message)).encode() if self._as_json else pmt.serialize_str(message)
             self._publisher.socket.send(frame)

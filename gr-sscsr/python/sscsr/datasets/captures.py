@@ -29,7 +29,7 @@ def find_signals(recording: Recording) -> Iterator[tuple[Signal, int, float | No
         for chunk in segment.chunks():
             yield from ((signal, origin, segment.center_freq) for signal in finder.push(chunk))
         yield from ((signal, origin, segment.center_freq) for signal in finder.finish())
-        origin += segment.count
+        origin += segment.length
 
 
 def _power(signal: Signal) -> float:
@@ -50,14 +50,19 @@ def stands_out(signal: Signal, main: Signal) -> bool:
     return _strong(signal, main) or (signal.snr or 0) >= CLEAR_SNR
 
 
-def annotated_parts(recording: Recording, signal: Signal, origin: int, centre: float | None) -> Iterator[tuple[str, Signal]]:
+def annotated_parts(
+    recording: Recording, signal: Signal, origin: int, centre: float | None
+) -> Iterator[tuple[str, Signal]]:
     """The parts of the signal that lie in annotations."""
     assert recording.sample_rate
     low, high = ((centre or 0) + edge * recording.sample_rate for edge in (signal.low, signal.high))
     for note in recording.annotations:
         start, end = max(signal.start, note.start - origin), min(signal.end, note.end - origin)
         shorter = min(signal.end - signal.start, note.end - note.start)
-        if end - start > shorter / 2 and min(high, note.high) - max(low, note.low) >= min(high - low, note.high - note.low) / 2:
+        if (
+            end - start > shorter / 2
+            and min(high, note.high) - max(low, note.low) >= min(high - low, note.high - note.low) / 2
+        ):
             yield note.label, replace(signal, start=start, end=end)
 
 
@@ -76,7 +81,9 @@ def capture_examples(recording: Recording, label: str | None, spec: InputSpec, t
             own = _strong(signal, main) and signal.low < main.high and main.low < signal.high
             parts = [(label if own else None, signal)]
         for name, part in parts:
-            windows = condition(part, spec, recording.sample_rate, centre, None if testing else TRAINING_WINDOWS).windows
+            windows = condition(
+                part, spec, recording.sample_rate, centre, None if testing else TRAINING_WINDOWS
+            ).windows
             found[name, not annotated].append(windows)
             held += len(windows)
         if held >= FLUSH_WINDOWS and not testing:

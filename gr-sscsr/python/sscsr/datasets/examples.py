@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +29,7 @@ class Examples:
             raise SscsrError(f"{self.group}: it holds NaN or infinity")
 
     @classmethod
-    def ready_cut(
-        cls, windows: np.ndarray, label: str | None, group: str, snr_db: float = float("nan")
-    ) -> "Examples":
+    def ready_cut(cls, windows: np.ndarray, label: str | None, group: str, snr_db: float = float("nan")) -> "Examples":
         return cls(windows, np.ones(len(windows), int), label, group, snr_db)
 
 
@@ -42,7 +40,7 @@ class Request:
     task: str | None = None
     window: int | None = None
     """Both follow from the data where they are None."""
-    hints: Hints = Hints()
+    hints: Hints = field(default_factory=Hints)
     snr_db: tuple[float, float] = (-np.inf, np.inf)
     """Keep only examples whose stated SNR is in this range."""
     model: InputSpec | None = None

@@ -38,7 +38,9 @@ def label_files(folder: Path, request: Request) -> dict[Path, str | None]:
     labels: dict[Path, str | None] = {}
     for path, names in parts.items():
         unlabelled = len(names) == 1 or names[0].lower() in UNLABELLED_FOLDERS
-        labels[path] = None if unlabelled else unicodedata.normalize("NFC", "/".join(names[1:3]) if wideft else names[0])
+        labels[path] = (
+            None if unlabelled else unicodedata.normalize("NFC", "/".join(names[1:3]) if wideft else names[0])
+        )
     return labels
 
 
@@ -93,7 +95,9 @@ def read_folder(folder: Path, request: Request) -> Dataset:
     spec = None
     for path, shape in shapes.items():
         with blaming(path):
-            spec = spec or ready_cut_spec(request, shape[-1], "modulation" if len(shape) == 3 else "device", len(shape) == 3)
+            spec = spec or ready_cut_spec(
+                request, shape[-1], "modulation" if len(shape) == 3 else "device", len(shape) == 3
+            )
             ready_cut_spec(Request(model=spec), shape[-1], spec.task)
     chosen = spec or request.model or capture_spec(labels, request)
 
@@ -117,7 +121,9 @@ def read_folder(folder: Path, request: Request) -> Dataset:
             except SscsrError as error:
                 log.warning("%s", error)
                 if request.testing and label:  # it counts as a miss
-                    yield Examples(np.empty((0, chosen.window), np.complex64), np.empty(0, int), label, str(path), one_capture=True)
+                    yield Examples(
+                        np.empty((0, chosen.window), np.complex64), np.empty(0, int), label, str(path), one_capture=True
+                    )
         folders = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
         empty = sorted(({*labels.values(), *folders} - seen - {None, *UNLABELLED_FOLDERS}), key=str)
         if empty and not request.testing:

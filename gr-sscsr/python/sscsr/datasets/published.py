@@ -51,7 +51,9 @@ def read_radioml_2018(path: Path, request: Request) -> Dataset:
                 if request.snr_db[0] <= snrs[start] <= request.snr_db[1]:
                     share = _share(stop - start, request.testing)
                     rows = range(start + share.start, start + share.stop)
-                    yield from _batches(file["X"], rows, RADIOML_2018_CLASSES[labels[start]], path.name, float(snrs[start]))
+                    yield from _batches(
+                        file["X"], rows, RADIOML_2018_CLASSES[labels[start]], path.name, float(snrs[start])
+                    )
 
     return Dataset(spec, examples)
 
@@ -86,7 +88,12 @@ def read_pickle(path: Path, request: Request) -> Dataset:
         task = "fingerprint"
     else:
         parts = [
-            (name.decode() if isinstance(name, bytes) else name, float(snr), f"{name!r}/{snr}", frames.transpose(0, 2, 1))
+            (
+                name.decode() if isinstance(name, bytes) else name,
+                float(snr),
+                f"{name!r}/{snr}",
+                frames.transpose(0, 2, 1),
+            )
             for (name, snr), frames in sorted(contents.items())
             if request.snr_db[0] <= snr <= request.snr_db[1]
         ]

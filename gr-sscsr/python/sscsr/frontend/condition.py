@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import Spectrum, is_clipped, phasor, power, raised_cosine, runs, smooth, unit_power
+from sscsr.dsp import Spectrum, is_clipped, phasor, power, quantile, raised_cosine, runs, smooth, unit_power
 from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.finder import HISTORY, Signal
 from sscsr.frontend.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
@@ -17,8 +17,9 @@ READY_CUT_OCCUPANCY = 0.14
 """The same for a model of ready-cut windows, taken to have 8 samples a symbol as RadioML's do."""
 MIN_SAMPLES = 256
 """However narrow a signal is, it keeps this many samples."""
+MODULATION_PASSBAND = 0.58
 DEVICE_PASSBAND = 1 / 8
-"""The least share of the model's band that a device's filter passes."""
+"""Shares of the model's band that the filter passes. A wide device gets more."""
 CARRIER_SHARE = 0.25
 NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
@@ -48,14 +49,13 @@ def condition(
     centre = round(centre * spectrum.size) / spectrum.size
     if scaled:
         ratio = max(width / occupancy, MIN_SAMPLES / spectrum.duration)
-    if not spec.conditioned:
-        passband = np.inf
-    else:
-        passband = 0.58 * ratio if scaled else max(1.5 * width, DEVICE_PASSBAND * ratio)
+    passband = np.inf
+    if spec.conditioned:
+        passband = MODULATION_PASSBAND * ratio if scaled else max(1.5 * width, DEVICE_PASSBAND * ratio)
     if spec.task != "modulation" and not spec.conditioned and signal.clear[1] - signal.clear[0] >= 1 and ratio == 1:
         samples = signal.excerpt(most * spec.window)  # as the data set had them
     else:
-        samples, ratio = _baseband(spectrum, centre, ratio, passband, signal.clear)
+        samples, ratio = _baseband(spectrum, centre, ratio, passband, signal.clear, 0.03 if scaled else 0.005)
         if spec.task == "fingerprint":
             known = center_freq is not None and spec.center_freq is not None
             retuned = (center_freq - spec.center_freq) / sample_rate if known else 0  # type: ignore[operator]
@@ -95,7 +95,9 @@ def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
     centre, width = float(first + last) / 2, max(float(last - first) / 0.9, 1 / spectrum.size)
     top = int(strength.argmax())
     # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
-    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum() and not is_clipped(signal.excerpt(4096)):
+    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum() and not is_clipped(
+        signal.excerpt(4096)
+    ):
         carrier = float(frequencies[top])
         reach = min(carrier - signal.clear[0], signal.clear[1] - carrier)
         sidebands = sideband_width(spectrum, carrier, reach, signal.noise)
@@ -105,12 +107,12 @@ def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
 
 
 def _baseband(
-    spectrum: Spectrum, centre: float, ratio: float, passband: float, clear: tuple[float, float]
+    spectrum: Spectrum, centre: float, ratio: float, passband: float, clear: tuple[float, float], tolerance: float
 ) -> tuple[np.ndarray, float]:
-    """The samples at about `ratio` times the stream's rate, and the exact ratio."""
+    """The samples at `ratio` times the stream's rate, to within `tolerance`, and the exact ratio."""
     size = max(8, round(spectrum.size * ratio))
     fast = fft.next_fast_len(size)
-    size = fast if fast < size * 1.005 else size
+    size = fast if fast < size * (1 + tolerance) else size
     ratio = size / spectrum.size
     reach = min(ratio / 2, 0.6 * passband)
     frequencies, bins = spectrum.band(max(centre - reach, clear[0]), min(centre + reach, clear[1]))
@@ -123,7 +125,7 @@ def _baseband(
 
 def _trim(samples: np.ndarray) -> np.ndarray:
     level = smooth(power(samples), 16)
-    on = np.flatnonzero(level >= QUIET * np.quantile(level[::4], 0.98))
+    on = np.flatnonzero(level >= QUIET * quantile(level[::4], 0.98))
     return samples[on[0] : on[-1] + 1] if on[-1] - on[0] >= 32 else samples
 
 
@@ -135,4 +137,4 @@ def _cut(samples: np.ndarray, window: int, most: int) -> np.ndarray:
     starts = np.minimum(np.arange(count) * window, (len(samples) - window) // SAMPLES_PER_SYMBOL * SAMPLES_PER_SYMBOL)
     windows = np.lib.stride_tricks.sliding_window_view(samples, window)[starts]
     levels = power(windows).mean(1)
-    return windows[levels >= QUIET * np.quantile(levels, 0.9)][:most]
+    return windows[levels >= QUIET * quantile(levels, 0.9)][:most]

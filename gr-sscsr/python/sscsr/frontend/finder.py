@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sscsr.dsp import power
+from sscsr.dsp import power, quantile
 from sscsr.frontend.floor import Floor, survey
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.history import History
@@ -79,7 +79,7 @@ class Finder:
         self._floor: Floor | None = None
         self._tracks: list[Track] = []
         self._reported: deque[Track] = deque(maxlen=NEIGHBOURS_KEPT)
-        self._position = 0
+        self._position = self._overdue = 0
         self._length = math.inf
 
     @property
@@ -156,13 +156,16 @@ class Finder:
             whole = excess._replace(spectrum=np.maximum(rows.mean(0) - noise, 0), noise=noise)
             broad = next((t for t in self._tracks if t.broad), None) or self._open(0, grid.bins, broad=True)
             broad.extend(position, frames, whole, 0, grid.bins)
-        if self._tracks:
-            self._tracks = [track for track in self._tracks if track.start >= 0]
+        self._tracks = [track for track in self._tracks if track.start >= 0]
+        tracked = len(self._tracks)
+        if tracked:
             yield from self._close(end)
         if position >= self._warm_up and end <= self._length:
             due = end // self._survey_stride - position // self._survey_stride
             self._rows.extend(rows[:due])
-            if len(self._rows) == SURVEY_ROWS:
+            self._overdue = self._overdue + 1 if len(self._rows) == SURVEY_ROWS else 0
+            # A survey takes milliseconds, so it gives way to a record that is about to go out.
+            if self._overdue > (0 if len(self._tracks) == tracked else 3):
                 self._survey(end)
 
     def _open(self, low: int, high: int, broad: bool = False) -> Track:
@@ -213,7 +216,10 @@ class Finder:
         if track.broad:
             energy = np.sort(track.energy)
             spread_out = energy[-len(energy) // 10 :].sum() < 0.4 * energy.sum()
-            if not (spread_out and (self._filled or has_structure(self._scene(track, scenes).spectrum.bins, ignore_clicks=True))):
+            if not (
+                spread_out
+                and (self._filled or has_structure(self._scene(track, scenes).spectrum.bins, ignore_clicks=True))
+            ):
                 return False
         everyone = list(present)
         for other in sorted(self._tracks, key=lambda other: -other.power):
@@ -238,7 +244,10 @@ class Finder:
 
     def _scene(self, track: Track, scenes: dict[int, Scene]) -> Scene:
         # Long tracks that end together share a scene, which saves a transform for each.
-        long = track.end - track.start > 16 * SCENE_SAMPLES and track.active * self.grid.bins * 1.1 > track.end - track.start
+        long = (
+            track.end - track.start > 16 * SCENE_SAMPLES
+            and track.active * self.grid.bins * 1.1 > track.end - track.start
+        )
         around = (track.end // SCENE_SAMPLES - 2) * SCENE_SAMPLES if long else track.strongest
         key = around if long else -id(track)
         if key not in scenes:
@@ -248,7 +257,7 @@ class Finder:
 
     def _describe(self, track: Track, present: list[Track]) -> Signal | None:
         grid, band = self.grid, slice(track.low, track.high)
-        noise = float(np.median(track.noise[band]))
+        noise = float(quantile(track.noise[band], 0.5))
         snr = track.power / (noise * track.width)
         end = int(self._length) if track.end + grid.bins > self._length else track.end
         faint_and_brief = snr < 30 and track.active * track.width < MIN_CELLS and track.start == track.began

@@ -106,9 +106,7 @@ def _quietest(samples: np.ndarray, grid: Grid) -> np.ndarray:
     return samples[start : start + length]
 
 
-def _plateau_is_signal(
-    grid: Grid, excerpt: np.ndarray, spectrum: Spectrum, low: int, high: int
-) -> bool:
+def _plateau_is_signal(grid: Grid, excerpt: np.ndarray, spectrum: Spectrum, low: int, high: int) -> bool:
     if len(np.unique(excerpt.real[:4096])) < FEWEST_LEVELS:
         return False
     present = grid.frames(excerpt).mean(0)
@@ -122,9 +120,7 @@ def _plateau_is_signal(
     return has_structure(bins * ~narrower[owner], ignore_clicks=high - low > FILLING_SHARE * grid.bins)
 
 
-def _hump_is_signal(
-    grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np.ndarray, low: int, high: int
-) -> bool:
+def _hump_is_signal(grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np.ndarray, low: int, high: int) -> bool:
     bins = spectrum.band(grid.frequency(low), grid.frequency(high))[1]
     outline = ndimage.median_filter(steady[low:high], 7 if high - low > 10 else 1)  # without a DC spike
     top = low + np.flatnonzero(outline > outline.max() / 5)

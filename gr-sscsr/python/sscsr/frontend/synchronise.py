@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import phasor, power, root_raised_cosine
+from sscsr.dsp import phasor, power, quantile, root_raised_cosine, transform_size
 
 SAMPLES_PER_SYMBOL = 4
 SYMBOL_RATES = (0.14, 0.42)
@@ -17,17 +17,16 @@ MATCHED_FILTER = root_raised_cosine(0.4)
 
 def recover_symbols(samples: np.ndarray) -> np.ndarray | None:
     """Filtered and resampled so that every fourth sample is a symbol. None if there is no symbol clock."""
-    size = fft.next_fast_len(len(samples))
+    size = transform_size(len(samples))
     strength = power(samples)
     lines = fft.rfft(strength - strength.mean(), OVERSAMPLING * size)
     low, high = (int(rate * OVERSAMPLING * size) for rate in SYMBOL_RATES)
     candidates = power(lines[low:high])
     # The self-noise of the envelope falls with frequency, so each part is judged against its own level.
-    parts = np.array_split(candidates, 8)
-    centres = (np.arange(8) + 0.5) * len(candidates) / 8
-    levels = np.interp(np.arange(len(candidates)), centres, [np.median(part) for part in parts])
-    contrast = candidates / (levels / np.log(2) + 1e-30)
-    significant = contrast > np.log(len(candidates)) + LINE_THRESHOLD
+    parts = candidates[: len(candidates) // 8 * 8].reshape(8, -1)
+    centres = (np.arange(8) + 0.5) * parts.shape[1]
+    medians = np.interp(np.arange(len(candidates)), centres, quantile(parts[:, ::2], 0.5))
+    significant = candidates > medians * ((np.log(len(candidates)) + LINE_THRESHOLD) / np.log(2))
     if not significant.any():
         return None
     best = int((candidates * significant).argmax())  # the strongest, so the clock and not its harmonic
@@ -42,7 +41,8 @@ def recover_symbols(samples: np.ndarray) -> np.ndarray | None:
     fine = fft.ifft(padded, overwrite_x=True)
     count = int((len(samples) - 1 - first) * rate) * SAMPLES_PER_SYMBOL
     fraction, index = np.modf((first + np.arange(count) / (rate * SAMPLES_PER_SYMBOL)) * OVERSAMPLING)
-    before, after = fine[index.astype(int)], fine[index.astype(int) + 1]
+    index = index.astype(int)
+    before, after = fine[index], fine[index + 1]
     return before + (after - before) * fraction.astype(np.float32)
 
 

@@ -68,7 +68,9 @@ class Questions:
         features = np.array([item.features for item in items])
         norms = np.square(features).sum(1)
         self._distances = np.maximum(norms[:, None] + norms - 2 * features @ features.T, 0)
-        _, capture, counts = np.unique([str(item.recording.path) for item in items], return_inverse=True, return_counts=True)
+        _, capture, counts = np.unique(
+            [str(item.recording.path) for item in items], return_inverse=True, return_counts=True
+        )
         # A capture counts once, however often its device repeats itself.
         self._weights = np.array([_doubt(item.verdict) for item in items]) / counts[capture]
         self.covered = [index for index, item in enumerate(items) if item.label]

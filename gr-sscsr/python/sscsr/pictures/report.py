@@ -24,7 +24,15 @@ def _confusion(axes: Axes, confusion: dict[str, dict[str, int]]) -> None:
     if len(said) <= MAX_NUMBERED:
         for row, column in np.argwhere(shares >= 0.005):
             share = shares[row, column]
-            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", fontsize=8, color="w" if share > 0.5 else "k")
+            axes.text(
+                column,
+                row,
+                f"{100 * share:.0f}",
+                ha="center",
+                va="center",
+                fontsize=8,
+                color="w" if share > 0.5 else "k",
+            )
 
 
 def _embedding(axes: Axes, results: list[Outcome]) -> None:
@@ -38,7 +46,7 @@ def _embedding(axes: Axes, results: list[Outcome]) -> None:
     flat = points @ np.linalg.svd(points, full_matrices=False)[2][:2].T
     truths = np.array([result.truth for result in placed])
     for number, name in enumerate(np.unique(truths)):
-        axes.scatter(*flat[truths == name].T, s=10, color=colormaps["tab20"](number % 20))
+        axes.scatter(flat[truths == name, 0], flat[truths == name, 1], s=10, color=colormaps["tab20"](number % 20))
         axes.annotate(name, np.median(flat[truths == name], axis=0), fontsize=8)  # type: ignore[arg-type]
 
 
@@ -52,5 +60,7 @@ def draw_report(summary: dict[str, Any], results: list[Outcome], path: Path) -> 
         by_class.set(title="accuracy by class", xlim=(0, 1))
         by_class.invert_yaxis()
         by_snr.plot(list(map(float, summary["by_snr"])), list(summary["by_snr"].values()), "o-")
-        by_snr.set(title="accuracy by SNR" if summary["by_snr"] else "the data states no SNR", xlabel="dB", ylim=(0, 1.02))
+        by_snr.set(
+            title="accuracy by SNR" if summary["by_snr"] else "the data states no SNR", xlabel="dB", ylim=(0, 1.02)
+        )
         by_snr.grid()

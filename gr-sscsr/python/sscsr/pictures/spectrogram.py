@@ -34,7 +34,7 @@ def _columns(recording: Recording) -> np.ndarray:
 
 def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) -> None:
     rate = recording.sample_rate or 1
-    ends = np.cumsum([segment.count for segment in recording.segments])
+    ends = np.cumsum([segment.length for segment in recording.segments])
     centres = [segment.center_freq or 0 for segment in recording.segments]
     shown = centres[0] if len(set(centres)) == 1 else 0
     scale, unit = (1e6, "MHz") if abs(shown) + rate / 2 >= 1e6 else (1e3, "kHz")

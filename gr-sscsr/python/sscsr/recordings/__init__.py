@@ -32,7 +32,14 @@ SUFFIXES = (
     *(suffix for suffixes in READERS for suffix in suffixes),
     *(f".{extension}" for extension in (*DATATYPES, *REAL_EXTENSIONS, *UNTYPED_EXTENSIONS)),
 )
-DAMAGE = (EOFError, struct.error, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    struct.error,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+)
 NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 
 
@@ -47,7 +54,7 @@ def blaming(path: Path, also: tuple[type[Exception], ...] = ()) -> Iterator[None
         raise SscsrError(f"{path}: {error}") from error
     except OSError as error:
         raise SscsrError(f"{error.filename or path}: {error.strerror or error}") from error
-    except (*DAMAGE, *also) as error:
+    except DAMAGE + also as error:
         raise SscsrError(f"{path}: it is damaged or cut off ({type(error).__name__}: {error})") from error
 
 
@@ -77,7 +84,9 @@ def open_recording(path: Path | str, hints: Hints | None = None, needs_rate: boo
         segments = []
         for segment in recording.segments:
             centre = segment.center_freq if hints.center_freq is None else hints.center_freq
-            segments.append(segment._replace(center_freq=None if centre is None else check_hz("centre", centre) or None))
+            segments.append(
+                segment._replace(center_freq=None if centre is None else check_hz("centre", centre) or None)
+            )
         sample_rate = None if sample_rate is None else check_hz("sample rate", sample_rate, 1)
         return replace(recording, sample_rate=sample_rate, segments=segments)
 
@@ -92,7 +101,9 @@ def find_recordings(folder: Path, hints: Hints) -> list[Path]:
         if path.is_dir():
             if path.resolve() not in (folder.resolve(), *folder.resolve().parents):
                 found += find_recordings(path, hints)
-        elif path.name.lower().endswith(SUFFIXES) or (hints.datatype and not path.suffix and path.name.upper() not in ("README", "LICENSE")):
+        elif path.name.lower().endswith(SUFFIXES) or (
+            hints.datatype and not path.suffix and path.name.upper() not in ("README", "LICENSE")
+        ):
             found.append(path)
             if path.suffix.lower() == sigmf_files.META:
                 with blaming(path):

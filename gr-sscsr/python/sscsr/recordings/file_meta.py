@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +31,7 @@ def _joined(first: Segment, runs: list[Segment]) -> Segment:
     def chunks() -> Iterator[np.ndarray]:
         return (chunk for run in runs for chunk in run.chunks())
 
-    return first._replace(count=sum(run.count for run in runs), chunks=chunks)
+    return first._replace(length=sum(run.length for run in runs), chunks=chunks)
 
 
 def read_file_meta(path: Path, hints: Hints) -> Recording:
@@ -53,11 +52,13 @@ def read_file_meta(path: Path, hints: Hints) -> Recording:
                 size = end - offset
             centre = (pmt_bytes.decode(extras) if b"rx_freq" in extras else {}).get("rx_freq")
             layout = Layout(np.dtype(COMPONENTS[header["type"]]), offset, size)
-            run = layout.segment(partial(path.open, "rb"), centre or parse_name(path.name).center_freq, sum(header["rx_time"]))
-            if run.count:
+            run = layout.segment(
+                lambda: path.open("rb"), centre or parse_name(path.name).center_freq, sum(header["rx_time"])
+            )
+            if run.length:
                 rates.add(header["rx_rate"])
                 last = tunings[-1][-1] if tunings else None
-                gap = (run.time - last.time) * header["rx_rate"] - last.count if last else 0  # type: ignore[operator]
+                gap = (run.time - last.time) * header["rx_rate"] - last.length if last else 0  # type: ignore[operator]
                 if not last or last.center_freq != run.center_freq or abs(gap) > 2 + 1e-6 * header["rx_rate"]:
                     tunings.append([])
                 tunings[-1].append(run)

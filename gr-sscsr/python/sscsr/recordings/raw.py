@@ -1,7 +1,6 @@
 """Files that hold nothing but samples."""
 
 import logging
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,7 @@ def plain_recording(path: Path, layout: Layout, sample_rate: float | None, cente
     if layout.size % layout.stride:
         log.warning("%s: it is cut off in the middle of a sample; reading the whole ones", path)
     facts = parse_name(path.name)
-    segment = layout.segment(partial(path.open, "rb"), center_freq or facts.center_freq, facts.time)
+    segment = layout.segment(lambda: path.open("rb"), center_freq or facts.center_freq, facts.time)
     return Recording(path, sample_rate or facts.sample_rate, [segment], layout=layout)
 
 

@@ -27,7 +27,7 @@ class Hints:
 class Segment(NamedTuple):
     """A run of samples at one tuning."""
 
-    count: int
+    length: int
     chunks: Callable[[], Iterator[np.ndarray]]
     """Gives the samples as complex64."""
     center_freq: float | None = None
@@ -55,7 +55,7 @@ class Recording:
 
     @property
     def length(self) -> int:
-        return sum(segment.count for segment in self.segments)
+        return sum(segment.length for segment in self.segments)
 
 
 def check_hz(name: str, value: object, least: float = -MAX_HZ) -> float:

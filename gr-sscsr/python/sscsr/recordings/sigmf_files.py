@@ -135,13 +135,16 @@ def _recording(path: Path, metadata: dict[str, Any], opener: Callable[[], Any], 
         layout = Layout(component, offset, length, channels, hints.channel or 0)
         segments.append(layout.segment(opener, capture.get("core:frequency"), time))
 
-    ends = np.cumsum([segment.count for segment in segments])
+    ends = np.cumsum([segment.length for segment in segments])
     annotations = []
     for note in metadata.get("annotations") or []:
         if note.get("core:label") and note.get("core:generator") != GENERATOR:
             start = _whole(note, "core:sample_start", 0) - origin
             rest = int(ends[min(np.searchsorted(ends, start, "right"), len(ends) - 1)]) - start
-            edges = float(note.get("core:freq_lower_edge", -math.inf)), float(note.get("core:freq_upper_edge", math.inf))
+            edges = (
+                float(note.get("core:freq_lower_edge", -math.inf)),
+                float(note.get("core:freq_upper_edge", math.inf)),
+            )
             end = start + _whole(note, "core:sample_count", max(rest, 0))
             annotations.append(Annotation(str(note["core:label"]).strip(), start, end, *edges))
     return Recording(path, about.get("core:sample_rate"), segments, tuple(annotations))

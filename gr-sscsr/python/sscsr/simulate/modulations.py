@@ -56,7 +56,9 @@ def _frequency_keyed(levels: np.ndarray, length: int, index: float, pulse: Calla
 
 
 def fsk2(rng: Generator, length: int, width: float) -> np.ndarray:
-    index = rng.choice([1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40), log_uniform(rng, 10, 120)])
+    index = rng.choice(
+        [1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40), log_uniform(rng, 10, 120)]
+    )
     bits = chips(rng, _count(length, width / (1 + index)), sparse=False)
     samples = _frequency_keyed(bits - 0.5, length, index, gaussian(rng.choice([0.35, 0.5, 1, 2, 8, 8])))
     imbalance = rng.choice([0, rng.normal(0, 0.2)])
@@ -151,7 +153,12 @@ def chirp(rng: Generator, length: int, width: float) -> np.ndarray:
     sweep = np.arange(length) / period + rng.random()
     kind = rng.random()
     if kind < 0.45:  # each sweep starts where its data says, as in LoRa
-        sweep = sweep + (rng.random(int(sweep[-1]) + 1) * (np.arange(int(sweep[-1]) + 1) > rng.integers(-8, 8)))[sweep.astype(int)]
+        sweep = (
+            sweep
+            + (rng.random(int(sweep[-1]) + 1) * (np.arange(int(sweep[-1]) + 1) > rng.integers(-8, 8)))[
+                sweep.astype(int)
+            ]
+        )
     frequency = np.abs(sweep % 2 - 1) if kind > 0.85 else sweep % 1
     return phasor(np.cumsum(frequency - 0.5) * width * rng.choice([-1, 1]))
 

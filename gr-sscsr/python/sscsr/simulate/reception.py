@@ -77,7 +77,9 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
     if name in ("OFDM", "OOK") and rng.random() < 0.12:
         width = rng.uniform(0.7, 0.9)
     keyed = name in ("OOK", "2FSK", "GMSK", "4FSK")
-    length = fft.next_fast_len(int(np.clip(log_uniform(rng, 150 if keyed else 500, 8000 if name == "2FSK" else 4000) / width, 2000, LONGEST)))
+    length = fft.next_fast_len(
+        int(np.clip(log_uniform(rng, 150 if keyed else 500, 8000 if name == "2FSK" else 4000) / width, 2000, LONGEST))
+    )
     samples = propagate(rng, SOURCES[name](rng, length, width), width)
     if name not in ("OOK", "CW", "AM") and rng.random() < (0.3 if name == "4FSK" else 0.04):
         slot = rng.uniform(150, 400) / width
@@ -94,7 +96,9 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
     if width < 0.2 and rng.random() < 0.1:
         neighbour = unit_power(MODULATIONS["QPSK"](rng, len(band), width))
         offset = centre - np.sign(centre) * width * rng.uniform(1.2, 2.5)
-        band += neighbour * phasor(offset * np.arange(len(band))) * np.float32((log_uniform(rng, 5, 300) * width) ** 0.5)
+        band += (
+            neighbour * phasor(offset * np.arange(len(band))) * np.float32((log_uniform(rng, 5, 300) * width) ** 0.5)
+        )
     if name in ("OOK", "2FSK") and snr_db > 22 and rng.random() < 0.4:  # a sensor close to the antenna
         limit = np.abs(samples).max() * rng.uniform(0.3, 0.9)
         band = np.clip(band.view(np.float32), -limit, limit).view(np.complex64)

@@ -27,7 +27,7 @@ class Shard(NamedTuple):
     kind: str
     label: str
     snr_db: int | None
-    count: int
+    size: int
     seed: tuple[int, ...]
     path: Path
 
@@ -61,11 +61,11 @@ def _write(shard: Shard) -> None:
     rng = np.random.default_rng(shard.seed)
     if shard.snr_db is None:
         scenario = SCENARIOS[shard.kind]
-        windows = transmit(scenario.transmitters[shard.seed[1]], scenario, shard.count, SPEC.window, rng)
+        windows = transmit(scenario.transmitters[shard.seed[1]], scenario, shard.size, SPEC.window, rng)
     elif shard.kind == "on-air":
-        windows = _on_air(rng, shard.label, shard.snr_db, shard.count)
+        windows = _on_air(rng, shard.label, shard.snr_db, shard.size)
     else:
-        windows = np.concatenate([raw_windows(rng, shard.label, shard.snr_db, 1) for _ in range(shard.count)])
+        windows = np.concatenate([raw_windows(rng, shard.label, shard.snr_db, 1) for _ in range(shard.size)])
     shard.path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(shard.path) as file:
         np.save(file, windows)
