@@ -102,11 +102,12 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     ended_together = ended and abs(weak.end - strong.end) <= grid.row
     at_an_edge = min(weak.start - strong.began, strong.end - weak.end) < grid.row
     fleeting = weak.end - weak.start <= grid.row and (at_an_edge or gap < grid.bins / 8)
+    splatter = weak.power < 6 * noise * weak.width and gap < grid.bins / 4
     if (
         (correlation > 0.3 and (max(ratio, peak_ratio) > 2 or correlation > 0.7))
         or (abs(correlation) > 0.15 and ratio > 10)
         or (scene.clipped and ratio > 5)
-        or (ratio > 30 and (mirrored or fleeting))
+        or (ratio > 30 and (mirrored or fleeting or splatter))
         or (ratio > 100 and strong.began > 0 and began_together and ended_together)
     ):
         return Kinship.BY_PRODUCT
