@@ -41,10 +41,9 @@ TABLES = {
     ],
     "separable": [
         ("default, 5 labels", "separable", 5, {}),
-        ("supervised, 5 labels", "separable", 5, {"method": "supervised"}),
-        ("supervised, every label", "separable", POOL, {"method": "supervised"}),
+        ("paper, 50 labels", "separable", 50, {"method": "paper", "steps": 1500}),
     ],
-    "claim": [("paper, 50 labels", "separable", 50, {"method": "paper", "steps": 2500})],
+    "every-label": [("supervised, every label", "separable", POOL, {"method": "supervised"})],
     "rivals": [
         (method, *OVERLAPPING, SHORT | {"method": method})
         for method in "sscsr supervised paper supervised-paper supervised-plain ssrcnn mat simclr dcr cda".split()

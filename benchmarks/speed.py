@@ -67,6 +67,11 @@ def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1.5, di
     return rate
 
 
+def recorder_rate(samples):
+    with tempfile.TemporaryDirectory() as folder:
+        return flowgraph_rate(samples, sscsr.recorder, folder=folder, classes="QPSK, FM, OFDM", budget_mb=5000)
+
+
 def api_rate(samples, **options):
     classifier, began = StreamClassifier(Model(provider="cpu"), RATE, **options), time.perf_counter()
     while time.perf_counter() - began < 1:
@@ -100,6 +105,7 @@ def throughput(rng, repeats):
         "block, detecting, 8 signals in bursts": lambda: flowgraph_rate(bursts),
         "the same with the display": lambda: flowgraph_rate(bursts, display=True),
         "the same through the gate": lambda: flowgraph_rate(bursts, sscsr.gate, classes="QPSK, FM, OFDM"),
+        "the same through the recorder": lambda: recorder_rate(bursts),
         "the same through the Python API": lambda: api_rate(bursts),
     }
     rounds = [{name: case() for name, case in cases.items()} for _ in range(repeats)]
@@ -171,7 +177,7 @@ def timed(*arguments):
     """Seconds, and peak megabytes."""
     began = time.perf_counter()
     output = subprocess.run(
-        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)], capture_output=True, check=True
+        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)], input=b"", capture_output=True, check=True
     ).stdout
     return time.perf_counter() - began, int(output.split()[-1]) / 1000
 
@@ -207,6 +213,21 @@ def commands(rng, repeats):
             )
 
 
+def workbench(rng, repeats):
+    """The commands around training, on a small and a ten times larger folder of captures."""
+    burst = with_noise(*modulated("OOK", 40, 40_000, rng), 0.1, 20, rng, 40_000).tobytes()
+    print_header("captures", "label", "train, one step", "export", "evaluate")
+    for count in (10, 100):
+        with tempfile.TemporaryDirectory() as scratch:
+            data, run, model = (Path(scratch, name) for name in ("data", "run", "model.onnx"))
+            for number in range(count):
+                path = data / ("a", "b", "unlabeled")[number % 3] / f"{number}_250k.cf32"
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(burst)
+            calls = [("label", data), ("train", data, "-o", run, "--steps", 1), ("export", run, "-o", model)]
+            print_row(count, *(f"{timed(*call)[0]:.1f} s" for call in [*calls, ("evaluate", model, data)]))
+
+
 def soak(rng, repeats):
     """10 billion samples, with every record accounted for."""
     top, block, sink = (
@@ -230,7 +251,7 @@ def soak(rng, repeats):
     print(f"{count} records cover {covered} samples; memory varied by {max(memory) / min(memory) - 1:.1%}")
 
 
-PARTS = {part.__name__: part for part in (throughput, latency, commands, soak)}
+PARTS = {part.__name__: part for part in (throughput, latency, commands, workbench, soak)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -16,10 +16,11 @@ log = logging.getLogger(__name__)
 
 # Asked of GNU Radio itself, because the user's folder moved in 3.10.11.
 WHERE = """
-import json, site
+import inspect, json, site
 from gnuradio import gr
 from gnuradio.grc.core.Config import Config
-config = Config(version=gr.version(), prefs=gr.prefs())
+known = {"version": gr.version(), "prefs": gr.prefs(), "install_prefix": gr.prefix()}
+config = Config(**{name: known[name] for name in inspect.signature(Config).parameters if name in known})
 print(json.dumps([config.hier_block_lib_dir, config.block_paths, site.getusersitepackages()]))
 """
 

@@ -122,3 +122,13 @@ def test_skipping_keeps_positions_and_times_true(model, bursts):
 def test_bad_settings_are_refused(model, bad):
     with pytest.raises(SscsrError):
         StreamClassifier(model, **({"sample_rate": RATE} | bad))
+
+
+@pytest.mark.parametrize("length", [1900, 6000, 30_000])
+def test_a_short_recording_that_is_all_signal(classify, rng, length):
+    assert labels(classify(band(length, [(0, psk(2, length, rng, 5), 0.2)], rng, 6), sample_rate=2e6)) == ["BPSK"]
+
+
+def test_fsk_with_spectral_lines_is_one_signal(classify, rng):
+    samples = band(150_000, [(70_000, fsk(40_000, rng, 1 / 14, 7), -0.2)], rng, 12)
+    assert labels(classify(samples, sample_rate=1e6)) == ["2FSK"]

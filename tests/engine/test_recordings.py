@@ -243,3 +243,9 @@ def test_real_files_from_other_tools(real_captures):
     assert open_recording(folder / "sigmf_test.sigmf-meta").segments[0].center_freq == 311e6
     assert open_recording(folder / "pluto.mat").length == 20000
     assert open_recording(folder / "esaver.complex16s", Hints(sample_rate=1e6)).length == 598092 // 2
+
+
+@pytest.mark.parametrize("stamp", ["2024-01-01T00:00:00.5Z", "2024-01-01 00:00:00.5", "2024-01-01T05:30:00.5+05:30"])
+def test_dates_as_people_write_them(tmp_path, stamp):
+    path = write_sigmf(tmp_path, bytes(800), captures=[{"core:sample_start": 0, "core:datetime": stamp}])
+    assert open_recording(path).segments[0].time == 1704067200.5

@@ -5,12 +5,12 @@ import numpy as np
 import pmt
 from gnuradio.sscsr.base import LABELS, Block, from_pmt
 from gnuradio.sscsr.waterfall import BINS, ROWS, Waterfall
-from matplotlib import colormaps
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 from sscsr.table import hertz_text
 
 FRAME_MS = 100
+SHADES = ((60, 10, 90), (45, 105, 140), (55, 185, 120), (250, 230, 40))
 TABLE_ROWS = 30
 COLUMNS = ("Label", "Confidence", "Frequency", "Bandwidth", "SNR", "At")
 
@@ -56,7 +56,8 @@ class Canvas(QtWidgets.QWidget):
     def __init__(self, waterfall: Waterfall, sample_rate: float, center_freq: float) -> None:
         super().__init__()
         self.waterfall, self.sample_rate, self.center_freq = waterfall, sample_rate, center_freq
-        self._colours = [QtGui.qRgb(*colour[:3]) for colour in colormaps["viridis"](range(256), bytes=True).tolist()]
+        palette = np.transpose([np.interp(np.linspace(0, 3, 256), range(4), part) for part in np.transpose(SHADES)])
+        self._colours = [QtGui.qRgb(*colour) for colour in palette.astype(int).tolist()]
         self.setMinimumSize(520, 360)
 
     def paintEvent(self, _: Any) -> None:

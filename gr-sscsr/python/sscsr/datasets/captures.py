@@ -10,6 +10,7 @@ from sscsr.datasets.examples import Examples
 from sscsr.frontend.condition import condition
 from sscsr.frontend.finder import Finder, Signal
 from sscsr.recordings import Recording
+from sscsr.recordings.recording import Annotation
 from sscsr.spec import InputSpec
 
 TRAINING_WINDOWS = 64
@@ -50,50 +51,57 @@ def stands_out(signal: Signal, main: Signal) -> bool:
     return _strong(signal, main) or (signal.snr or 0) >= CLEAR_SNR
 
 
-def annotated_parts(
-    recording: Recording, signal: Signal, origin: int, centre: float | None
-) -> Iterator[tuple[str, Signal]]:
-    """The parts of the signal that lie in annotations."""
-    assert recording.sample_rate
-    low, high = ((centre or 0) + edge * recording.sample_rate for edge in (signal.low, signal.high))
-    for note in recording.annotations:
-        start, end = max(signal.start, note.start - origin), min(signal.end, note.end - origin)
-        shorter = min(signal.end - signal.start, note.end - note.start)
-        if (
-            end - start > shorter / 2
-            and min(high, note.high) - max(low, note.low) >= min(high - low, note.high - note.low) / 2
-        ):
-            yield note.label, replace(signal, start=start, end=end)
+class Notes:
+    """A recording's annotations, ready to be matched with many signals."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._notes, self._rate = recording.annotations, recording.sample_rate or 1
+        self._starts, self._ends = np.array([note[1:3] for note in self._notes], float).reshape(-1, 2).T
+
+    def parts(self, signal: Signal, origin: int, centre: float | None) -> Iterator[tuple[Annotation, Signal]]:
+        """The parts of the signal that lie in annotations."""
+        low, high = ((centre or 0) + edge * self._rate for edge in (signal.low, signal.high))
+        for index in np.flatnonzero((self._starts < origin + signal.end) & (self._ends > origin + signal.start)):
+            note = self._notes[index]
+            start, end = max(signal.start, note.start - origin), min(signal.end, note.end - origin)
+            in_time = 2 * (end - start) > min(signal.end - signal.start, note.end - note.start)
+            in_band = 2 * (min(high, note.high) - max(low, note.low)) >= min(high - low, note.high - note.low)
+            if in_time and in_band:
+                yield note, replace(signal, start=start, end=end)
 
 
 def capture_examples(recording: Recording, label: str | None, spec: InputSpec, testing: bool) -> Iterator[Examples]:
-    """`label` goes to signals in the main signal's band; neighbours become unlabelled examples."""
+    """`label` goes to signals in the main signal's band; neighbours become unlabelled examples.
+
+    A label or an annotation with no signal in it gives examples without windows.
+    """
     assert recording.sample_rate
-    main = main_signal(recording)
-    if main is None:
-        return
-    found: dict[tuple[str | None, bool], list[np.ndarray]] = defaultdict(list)
+    main, notes = main_signal(recording), Notes(recording)
+    found: dict[Annotation | str | None, list[np.ndarray]] = defaultdict(list)
+    missing: set[Annotation | str] = {*recording.annotations} or {*filter(None, [label])}
     held = 0
+
+    def flush() -> Iterator[Examples]:
+        for owner, transmissions in found.items():
+            windows = np.concatenate([np.empty((0, spec.window), np.complex64), *transmissions])
+            counts = np.array([len(some) for some in transmissions], int)
+            name = owner.label if isinstance(owner, Annotation) else owner
+            yield Examples(windows, counts, name, str(recording.path), one_capture=True)
+        found.clear()
+
     for signal, origin, centre in find_signals(recording):
-        annotated = list(annotated_parts(recording, signal, origin, centre))
-        parts: list[tuple[str | None, Signal]] = [*annotated]
+        assert main
+        parts: list[tuple[Annotation | str | None, Signal]] = [*notes.parts(signal, origin, centre)]
         if not parts and stands_out(signal, main):
             own = _strong(signal, main) and signal.low < main.high and main.low < signal.high
             parts = [(label if own else None, signal)]
-        for name, part in parts:
-            windows = condition(
-                part, spec, recording.sample_rate, centre, None if testing else TRAINING_WINDOWS
-            ).windows
-            found[name, not annotated].append(windows)
-            held += len(windows)
+        for owner, part in parts:
+            most = None if testing else TRAINING_WINDOWS
+            found[owner].append(condition(part, spec, recording.sample_rate, centre, most).windows)
+            held += len(found[owner][-1])
+            missing -= {owner}
         if held >= FLUSH_WINDOWS and not testing:
-            yield from _flush(found, recording)
+            yield from flush()
             held = 0
-    yield from _flush(found, recording)
-
-
-def _flush(found: dict[tuple[str | None, bool], list[np.ndarray]], recording: Recording) -> Iterator[Examples]:
-    for (label, one_capture), transmissions in found.items():
-        counts = np.array([len(windows) for windows in transmissions])
-        yield Examples(np.concatenate(transmissions), counts, label, str(recording.path), one_capture=one_capture)
-    found.clear()
+    found.update({owner: [] for owner in sorted(missing)})
+    yield from flush()

@@ -5,7 +5,8 @@ import math
 import re
 import statistics
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -107,26 +108,30 @@ def read_folder(folder: Path, request: Request) -> Dataset:
         return capture_examples(open_recording(path, request.hints), label, chosen, request.testing)
 
     def examples() -> Iterator[Examples]:
-        seen: set[str | None] = set()
+        promised = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
+        seen = {*UNLABELLED_FOLDERS}
         for path, label in tqdm(labels.items(), "reading", unit="file", disable=None, leave=False):
-            found = False
-            try:
-                with blaming(path):
-                    for batch in file_examples(path, label):
-                        found = True
-                        seen.add(batch.label)
-                        yield batch
-                if not found and path not in shapes:
-                    raise SscsrError(f"{path}: no signal was found in it")
-            except SscsrError as error:
-                log.warning("%s", error)
-                if request.testing and label:  # it counts as a miss
-                    yield Examples(
-                        np.empty((0, chosen.window), np.complex64), np.empty(0, int), label, str(path), one_capture=True
-                    )
-        folders = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
-        empty = sorted(({*labels.values(), *folders} - seen - {None, *UNLABELLED_FOLDERS}), key=str)
-        if empty and not request.testing:
-            raise SscsrError(f"{folder}: no signal was found for the class {empty[0]!r}")
+            for batch in _forgiving(path, label, chosen.window, partial(file_examples, path, label)):
+                if batch.label:
+                    (seen if len(batch.counts) else promised).add(batch.label)
+                if len(batch.counts) or request.testing:  # in a test, nothing found counts as a miss
+                    yield batch
+        if promised - seen and not request.testing:
+            raise SscsrError(f"{folder}: no signal was found for the class {min(promised - seen)!r}")
 
     return Dataset(chosen, examples)
+
+
+def _forgiving(
+    path: Path, label: str | None, window: int, read: Callable[[], Iterator[Examples]]
+) -> Iterator[Examples]:
+    """A bad file is named, and the rest go on."""
+    try:
+        with blaming(path):
+            for batch in read():
+                if not len(batch.counts):
+                    log.warning("%s: no signal was found for its label %r", path, batch.label)
+                yield batch
+    except SscsrError as error:
+        log.warning("%s", error)
+        yield Examples.ready_cut(np.empty((0, window), np.complex64), label, str(path))

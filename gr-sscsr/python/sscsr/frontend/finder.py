@@ -9,7 +9,7 @@ import numpy as np
 
 from sscsr.dsp import power, quantile
 from sscsr.frontend.floor import Floor, survey
-from sscsr.frontend.grid import Grid
+from sscsr.frontend.grid import ROW_FRAMES, Grid
 from sscsr.frontend.history import History
 from sscsr.frontend.kinship import Kinship, Scene, has_mirror_image, kinship, may_be_kin
 from sscsr.frontend.regions import find_cores, measure
@@ -19,6 +19,7 @@ from sscsr.frontend.track import Track
 HISTORY = 1 << 21
 """Samples kept. A longer record is judged by its latest part."""
 SURVEY_ROWS = 32
+SHORT_ROWS = 8
 SURVEY_SECONDS = 0.25
 SCENE_SAMPLES = 1 << 14
 HANG_SECONDS = 0.02
@@ -108,6 +109,8 @@ class Finder:
         """The stream has ended."""
         self._length = self._history.end
         if self._floor is None:
+            if self._length < SHORT_ROWS * self.grid.row:  # too few frames to measure a floor in so many bins
+                self.grid = Grid.for_rate(0)
             self._first_survey()
         self._history.append(np.zeros(-self._history.end % self.grid.block, np.complex64))
         yield from self._catch_up()
@@ -123,9 +126,12 @@ class Finder:
 
     def _first_survey(self) -> None:
         end = int(min(self._history.end, self._length))
-        samples = self._history.read(self._position, max(self._position, end - end % self.grid.row))
+        samples = self._history.read(self._position, max(self._position, end - end % self.grid.bins))
         with np.errstate(all="ignore"):
-            self._rows.extend(self.grid.rows(self.grid.frames(samples)))
+            frames = self.grid.frames(samples)
+            if len(frames):
+                whole = max(1, len(frames) // ROW_FRAMES) * ROW_FRAMES
+                self._rows.extend(self.grid.rows(np.resize(frames, (whole, self.grid.bins))))
         self._survey(end)
 
     def _survey(self, end: int) -> None:
@@ -222,7 +228,10 @@ class Finder:
             ):
                 return False
         everyone = list(present)
-        for other in sorted(self._tracks, key=lambda other: -other.power):
+        waiting = deque(sorted(self._tracks, key=lambda other: -other.power))
+        separate: list[Track] = []
+        while waiting:
+            other = waiting.popleft()
             if other is track or other.broad or not other.active:
                 continue
             strong, weak = (other, track) if other.power > track.power and not track.broad else (track, other)
@@ -233,9 +242,12 @@ class Finder:
             else:
                 kin = kinship(strong, weak, self._scene(weak, scenes), ended)
             if kin is Kinship.SEPARATE:
+                separate.append(other)
                 continue
             if kin is Kinship.SAME:
                 strong.absorb(weak)
+                waiting.extend(separate)  # the wider band may now take them in
+                separate.clear()
             present.remove(weak)
             if weak is track:
                 return False

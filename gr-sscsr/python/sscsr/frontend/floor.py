@@ -132,10 +132,13 @@ def _hump_is_signal(grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np
     if continuum > RAISED * noise and continuum > strength.mean() / 100:
         at_centre = abs(low + high - grid.bins - 1) < 0.2 * (high - low) + 2
         without_lines = bins * (power(bins) < 30 * continuum * spectrum.duration)
-        return bool(not at_centre and continuum > STRONG_HUMP * noise) or has_structure(without_lines)
+        if (not at_centre and continuum > STRONG_HUMP * noise) or has_structure(without_lines):
+            return True
     carrier = float(frequencies[strength.argmax()])
     reach = min(0.2, 0.5 - abs(carrier))
     around = base[max(0, low - round(reach * grid.bins)) : high + round(reach * grid.bins)].max()
+    if strength.max() < 100 * continuum:  # there is no line
+        return False
     if steady[low:high].max() > STRONG_CARRIER * noise and sideband_width(spectrum, carrier, reach, around):
         return True
     tone = steady[low:high].sum()

@@ -49,12 +49,19 @@ class Scene:
         place = (frequencies + 0.5) * self.grid.bins + 0.5
         to_strong, to_weak = (np.abs(place - track.middle) - track.width / 2 for track in (strong, weak))
         both = np.minimum(to_strong, to_weak) < margin
+        return _unsteadiness(bins * both) < min(0.4, 0.9 * _unsteadiness(bins * (both & (to_strong < to_weak))))
 
-        def unsteadiness(mask: np.ndarray) -> float:
-            levels = power(fft.ifft(bins * mask, fft.next_fast_len(len(bins)))).astype(np.float64)
-            return float(levels.var() / (levels.mean() ** 2 + 1e-90))
+    def span_is_steady(self, strong: Track, weak: Track, ratio: float) -> bool:
+        """Steadier, with all that lies between them, than two signals of this power ratio could be."""
+        low, high = min(strong.low, weak.low), max(strong.high, weak.high)
+        edges = (self.grid.frequency(edge) for edge in (low - (high - low) / 3, high + (high - low) / 3))
+        return _unsteadiness(self.spectrum.band(*edges)[1]) < ratio / (1 + ratio) ** 2
 
-        return unsteadiness(both) < min(0.4, 0.9 * unsteadiness(both & (to_strong < to_weak)))
+
+def _unsteadiness(bins: np.ndarray) -> float:
+    """The variance of the power over its mean squared: 0 for a constant envelope, 1 for noise."""
+    levels = power(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
+    return float(levels.var() / (levels.mean() ** 2 + 1e-90))
 
 
 def has_mirror_image(weak: Track, carrier: Track, tracks: list[Track]) -> bool:
@@ -90,10 +97,13 @@ def kinship(strong: Track, weak: Track, scene: Scene, ended: bool) -> Kinship:
     if gap <= NULL_SHARE * (max if began_together else min)(strong.width, weak.width):
         return part
     noise, valley = weak.noise[weak.low], min(strong.high, weak.high)
-    if gap < strong.width + weak.width:
+    near, alike = gap < strong.width + weak.width, began_together and part is Kinship.SAME
+    if near or alike:
         step = max(2, gap / 4)
         lowest = min(scene.density(low, low + step) for low in np.linspace(valley, valley + max(0, gap - step), 4))
-        if lowest - noise > (scene.density(weak.low, weak.high) - noise) / 3:
+        if near and lowest - noise > (scene.density(weak.low, weak.high) - noise) / 3:
+            return part
+        if alike and lowest > 2.5 * noise and scene.span_is_steady(strong, weak, ratio):
             return part
     correlation = scene.correlation(strong, weak)
     if (correlation < -0.3 and ratio < 10) or (correlation < 0 and scene.steadier_together(strong, weak)):

@@ -11,6 +11,8 @@ SYMBOL_RATES = (0.14, 0.42)
 LINE_THRESHOLD = 5.0
 KEPT_SHARE = 0.75
 """Of the power. A matched filter that passes less was made from some other rhythm, such as FSK's."""
+DEEP_LINE, KEPT_SHARE_OF_PULSES = 0.15, 0.6
+"""Pulses shorter than a symbol are wider than the filter, but make a line that FSK cannot."""
 OVERSAMPLING = 4
 MATCHED_FILTER = root_raised_cosine(0.4)
 
@@ -34,7 +36,8 @@ def recover_symbols(samples: np.ndarray) -> np.ndarray | None:
     first = -np.angle(lines[low + best]) / (2 * np.pi) % 1 / rate
 
     spectrum = fft.fft(samples, size) * MATCHED_FILTER(fft.fftfreq(size).astype(np.float32) / np.float32(rate))
-    if power(spectrum).sum() < KEPT_SHARE * size * strength.sum():
+    pulsed = abs(lines[low + best]) > DEEP_LINE * strength.sum()
+    if power(spectrum).sum() < (KEPT_SHARE_OF_PULSES if pulsed else KEPT_SHARE) * size * strength.sum():
         return None
     padded = np.zeros(OVERSAMPLING * size, np.complex64)
     padded[: size // 2], padded[size // 2 - size :] = spectrum[: size // 2], spectrum[size // 2 :]

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sscsr.datasets import Request
-from sscsr.datasets.captures import annotated_parts, find_signals, main_signal, stands_out
+from sscsr.datasets.captures import Notes, find_signals, main_signal, stands_out
 from sscsr.datasets.folder import capture_spec, label_files
 from sscsr.decide import Verdict
 from sscsr.errors import SscsrError
@@ -42,13 +42,14 @@ def transmissions(folder: Path, request: Request, model: Model | None) -> list[T
             with blaming(path):
                 recording = open_recording(path, request.hints)
                 rate, main, first = recording.sample_rate or 0, main_signal(recording), len(found)
+                notes = Notes(recording)
                 for signal, origin, centre in find_signals(recording):
                     if not (main and stands_out(signal, main)):
                         continue
                     windows, middle, width = condition(signal, spec, rate, centre)
                     record = {"start": origin + signal.start, "length": signal.end - signal.start}
                     record |= {"frequency": (centre or 0) + middle * rate, "bandwidth": width * rate}  # type: ignore[dict-item]
-                    name = next((name for name, _ in annotated_parts(recording, signal, origin, centre)), label)
+                    name = next((note.label for note, _ in notes.parts(signal, origin, centre)), label)
                     verdict = model.judge(condition(signal, model.spec, rate, centre).windows) if model else None
                     found.append(Transmission(recording, record, describe(windows), name, verdict))
                     if len(found) - first == MAX_A_CAPTURE:

@@ -8,11 +8,13 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timezone
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+from dateutil.parser import isoparse
 
 from sscsr.errors import SscsrError
 from sscsr.recordings.recording import Annotation, Hints, Layout, Recording
@@ -97,9 +99,16 @@ def _whole(fields: dict[str, Any], key: str, default: int) -> int:
     return int(value)
 
 
+def _unix_time(stamp: str | None) -> float | None:
+    try:
+        moment = isoparse(stamp) if stamp else None
+    except ValueError as error:
+        raise SscsrError(f"core:datetime {stamp!r} is not like 2024-01-31T12:00:00Z") from error
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if moment else None
+
+
 def _recording(path: Path, metadata: dict[str, Any], opener: Callable[[], Any], size: int, hints: Hints) -> Recording:
     from sigmf.sigmffile import dtype_info
-    from sigmf.utils import parse_iso8601_datetime
 
     about = metadata["global"]
     datatype = str(about.get("core:datatype"))
@@ -130,8 +139,7 @@ def _recording(path: Path, metadata: dict[str, Any], opener: Callable[[], Any], 
             raise SscsrError("the data file is shorter than its metadata says")
         if length % stride:
             log.warning("%s: it is cut off in the middle of a sample; reading the whole ones", path)
-        stamp = capture.get("core:datetime")
-        time = parse_iso8601_datetime(stamp).timestamp() if stamp else None
+        time = _unix_time(capture.get("core:datetime"))
         layout = Layout(component, offset, length, channels, hints.channel or 0)
         segments.append(layout.segment(opener, capture.get("core:frequency"), time))
 
