@@ -8,6 +8,8 @@ from torch import Tensor
 
 from sscsr.training.corpus import Corpus
 
+REPEATS = 8
+"""Up to this many transmissions in a capture are taken to be one message, repeated."""
 RESIDENT_SHARE = 0.6
 """Data that needs more of a GPU's free memory than this stays on disk."""
 
@@ -23,13 +25,13 @@ class Batch(NamedTuple):
 
 
 def draw_weights(transmissions: np.ndarray) -> np.ndarray:
-    """Classes are drawn equally; captures within one are too, however long they are.
+    """Classes are drawn equally, and so are the captures within one, unless they hold many transmissions.
 
     A transmission counts by its windows within its capture, so a stray click counts for little.
     """
     counts = transmissions["count"].astype(float)
     _, group, members = np.unique(transmissions["group"], return_inverse=True, return_counts=True)
-    weights = counts / np.bincount(group, counts)[group] * np.where(members > 64, members, 1)[group]
+    weights = counts / np.bincount(group, counts)[group] * np.maximum(members / REPEATS, 1)[group]
     _, label = np.unique(transmissions["label"], return_inverse=True)
     return weights / np.bincount(label, weights)[label]
 

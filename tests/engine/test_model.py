@@ -61,6 +61,8 @@ def test_a_device_model_resamples_or_refuses_and_knows_a_stranger(trained, class
     assert labels(classify(device_capture(psk(4, 12_000, rng), rng), model=model)) == ["unknown"]
     with pytest.raises(SscsrError, match="250000 samples a second"):
         StreamClassifier(model, 500e3, detect=False)
+    with pytest.raises(SscsrError, match="too few"):
+        StreamClassifier(model, 250)
 
 
 def test_real_recordings_get_their_modulation(real_captures, model):

@@ -8,6 +8,7 @@ TASKS = ("modulation", "device", "fingerprint")
 UNKNOWN = "unknown"
 MIN_WINDOW = 32
 MAX_WINDOW = 65536
+MAX_UPSAMPLING = 64
 MAX_CLASSES = 4096
 MAX_NAME_BYTES = 255
 """Of a class or receiver name in UTF-8. GNU Radio cannot decode a symbol of over 1,024."""
@@ -29,6 +30,10 @@ class InputSpec:
             raise SscsrError(f"the task must be one of {', '.join(TASKS)}, not {self.task!r}")
         if not (isinstance(self.window, int) and MIN_WINDOW <= self.window <= MAX_WINDOW):
             raise SscsrError(f"a window is {MIN_WINDOW} to {MAX_WINDOW} samples, not {self.window}")
+
+    def check_stream(self, sample_rate: float) -> None:
+        if self.sample_rate and self.sample_rate > MAX_UPSAMPLING * sample_rate:
+            raise SscsrError(f"{sample_rate:g} samples a second is too few for a model of {self.sample_rate:g}")
 
 
 def check_name(name: str, role: str) -> None:

@@ -30,6 +30,7 @@ class Finding(NamedTuple):
 
 class Detecting:
     def __init__(self, model: Model, sample_rate: float, center_freq: float | None, interval: float) -> None:
+        model.spec.check_stream(sample_rate)
         self.model = model
         self._tuning = sample_rate, center_freq
         self._finder = Finder(sample_rate, max(interval, model.spec.window / sample_rate))

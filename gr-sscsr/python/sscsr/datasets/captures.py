@@ -76,6 +76,7 @@ def capture_examples(recording: Recording, label: str | None, spec: InputSpec, t
     A label or an annotation with no signal in it gives examples without windows.
     """
     assert recording.sample_rate
+    spec.check_stream(recording.sample_rate)
     main, notes = main_signal(recording), Notes(recording)
     found: dict[Annotation | str | None, list[np.ndarray]] = defaultdict(list)
     missing: set[Annotation | str] = {*recording.annotations} or {*filter(None, [label])}

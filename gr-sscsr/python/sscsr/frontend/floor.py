@@ -8,7 +8,7 @@ from scipy import ndimage
 from sscsr.dsp import Spectrum, power, runs, smooth
 from sscsr.frontend.carrier import sideband_width
 from sscsr.frontend.grid import Grid
-from sscsr.frontend.structure import has_structure
+from sscsr.frontend.structure import has_structure, is_keyed
 
 QUARTILE = 0.745
 """The lower quartile of a row of noise, over its mean."""
@@ -76,6 +76,7 @@ def survey(grid: Grid, rows: np.ndarray, recent: np.ndarray, last: Floor | None)
     base = np.maximum(base, steady.min()) * 1.1  # an opening follows the dips of the noise
     expected = last.level * max(1, lower_quartile(typical / last.level)) if last else level
     gains = np.minimum(lower_quartile(rows / typical) / QUARTILE, 1)
+    found = np.zeros(grid.bins, bool)
     for first, stop in runs(ndimage.binary_dilation(steady > RAISED * base)):
         if stop <= EDGE_BINS or first >= grid.bins - EDGE_BINS:
             continue
@@ -85,13 +86,41 @@ def survey(grid: Grid, rows: np.ndarray, recent: np.ndarray, last: Floor | None)
         presence = np.median(rows[:, inner] / steady[inner], axis=1) / np.maximum(gains, 1e-30)
         paused = np.count_nonzero(presence < 1 / PAUSED) >= 2 or presence.min() < 0.3 / PAUSED
         if appeared or paused or _hump_is_signal(grid, spectrum, steady, base, first, stop):
-            level[hump] = base[hump]
+            level[hump], found[hump] = base[hump], True
 
+    if len(np.unique(excerpt.real[:4096])) < FEWEST_LEVELS:
+        return Floor(level)
+    return _without_plateaus(grid, excerpt, spectrum, level, base, steady, found)
+
+
+def _without_plateaus(
+    grid: Grid,
+    excerpt: np.ndarray,
+    spectrum: Spectrum,
+    level: np.ndarray,
+    base: np.ndarray,
+    steady: np.ndarray,
+    found: np.ndarray,
+) -> Floor:
+    """Take out of `level` the signals that are too wide to show as humps on `base`."""
     lowest = np.percentile(base, 3)
-    for first, stop in runs(base > 2 * RAISED * lowest) or [[0, grid.bins]]:
-        if _plateau_is_signal(grid, excerpt, spectrum, first, stop):
-            if stop - first > FILLING_SHARE * grid.bins:
-                return Floor(np.maximum(level, typical), filled=True)
+    plateaus = runs(base > 2 * RAISED * lowest)
+    for first, stop in plateaus or [[0, grid.bins]]:
+        narrower, share = _narrower_parts(grid, excerpt, first, stop)
+        filling = stop - first > FILLING_SHARE * grid.bins
+        frequencies, bins = spectrum.band(grid.frequency(first), grid.frequency(stop))
+        # Steady lines that were not found as signals of their own may be this one's, as FSK's tones are.
+        lines_steady = 2 * steady[first:stop].sum() > power(bins).mean() / spectrum.duration * (stop - first)
+        own_lines = plateaus and share > 0.2 and lines_steady and not found[first:stop].any()
+        if own_lines and is_keyed(bins):
+            level[first:stop] = lowest
+            continue
+        if share > 0.5:
+            continue
+        owner = np.clip(np.rint((frequencies + 0.5) * grid.bins).astype(int), 0, grid.bins - 1)
+        if has_structure(bins * ~narrower[owner], ignore_clicks=filling):
+            if filling:
+                return Floor(np.maximum(level, ndimage.median_filter(steady, 9, mode="nearest")), filled=True)
             level[first:stop] = lowest
     return Floor(level)
 
@@ -106,18 +135,13 @@ def _quietest(samples: np.ndarray, grid: Grid) -> np.ndarray:
     return samples[start : start + length]
 
 
-def _plateau_is_signal(grid: Grid, excerpt: np.ndarray, spectrum: Spectrum, low: int, high: int) -> bool:
-    if len(np.unique(excerpt.real[:4096])) < FEWEST_LEVELS:
-        return False
+def _narrower_parts(grid: Grid, excerpt: np.ndarray, low: int, high: int) -> tuple[np.ndarray, float]:
+    """The bins that stand above a plateau, and their share of its power."""
     present = grid.frames(excerpt).mean(0)
     outline = smooth(present, grid.bins // 24)
     base = ndimage.grey_opening(outline, int(NARROW_SHARE * grid.bins))
     narrower = (present > 30 * base) | (outline > 3 * base)
-    if np.sum((present * narrower)[low:high]) > 0.5 * present[low:high].sum():
-        return False  # whatever structure there is belongs to a narrower signal
-    frequencies, bins = spectrum.band(grid.frequency(low), grid.frequency(high))
-    owner = np.clip(np.rint((frequencies + 0.5) * grid.bins).astype(int), 0, grid.bins - 1)
-    return has_structure(bins * ~narrower[owner], ignore_clicks=high - low > FILLING_SHARE * grid.bins)
+    return narrower, float(np.sum((present * narrower)[low:high]) / (present[low:high].sum() + 1e-36))
 
 
 def _hump_is_signal(grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np.ndarray, low: int, high: int) -> bool:

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from sscsr.dsp import power, smooth
+from sscsr.dsp import power, quantile, smooth
 
 GAUSSIAN_RATIO = 4 / np.pi
 """E|x|^2 / (E|x|)^2 of Gaussian noise. PSK gives about 1.07, 64QAM 1.15, and OOK 2 or more."""
 STEADIER, PEAKIER = -0.07, 0.2
 """How far from that noise may be. Real noise has clicks, so it errs upwards."""
+CONSTANT = -0.22
 PIECES = 7
 SHORTEST_SYMBOL = 14
 LONGEST_SYMBOL = 8192
@@ -20,9 +21,8 @@ def has_structure(bins: np.ndarray, ignore_clicks: bool = False) -> bool:
     if len(bins) < 8 * PIECES:
         return False
     bins = bins / (np.abs(bins).max() + np.float32(1e-30))
-    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
-    pieces = envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
-    tamed = np.minimum(pieces, np.quantile(pieces, 0.85, axis=1, keepdims=True)) if ignore_clicks else pieces
+    pieces = _envelope(bins)
+    tamed = _without_clicks(pieces) if ignore_clicks else pieces
     strength = power(bins)
     independent = 2 * strength.sum(dtype=float) ** 2 / (np.square(strength, dtype=float).sum() + 1e-30)
     chance, departure = 1.2 / np.sqrt(independent + 1), _departure(pieces)
@@ -36,6 +36,22 @@ def has_structure(bins: np.ndarray, ignore_clicks: bool = False) -> bool:
     # Interpolated noise has a clock too, so the envelope must also be somewhat steady.
     may_be_keyed = not ignore_clicks and departure < STEADIER / 3
     return (may_be_keyed and _has_symbol_clock(samples, len(bins))) or _has_cyclic_prefix(flat, samples)
+
+
+def is_keyed(bins: np.ndarray) -> bool:
+    """A constant or an on-off envelope, lines and all. Spurs over noise give neither."""
+    pieces = _envelope(bins / (np.abs(bins).max() + np.float32(1e-30)))
+    return _departure(pieces) < CONSTANT or _departure(_without_clicks(pieces)) > PEAKIER / 2
+
+
+def _envelope(bins: np.ndarray) -> np.ndarray:
+    """`[PIECES, samples]`."""
+    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
+    return envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
+
+
+def _without_clicks(pieces: np.ndarray) -> np.ndarray:
+    return np.minimum(pieces, quantile(pieces, 0.85)[:, None])
 
 
 def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
