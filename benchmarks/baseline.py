@@ -7,30 +7,31 @@ import onnxruntime
 from torch import nn
 
 from sscsr.export import INPUT, to_onnx
-from sscsr.training.networks import Network, Residual, unit_gain
+from sscsr.training.networks import Channels, Network, Residual
 
 
 class Planes(nn.Module):
-    def __init__(self, normalise):
-        super().__init__()
-        self.normalise = normalise
-
     def forward(self, windows):
-        return (unit_gain(windows) if self.normalise else windows).transpose(1, 2)
+        return windows.transpose(1, 2)
 
 
-def resnet(spec=None, classes=24, extra_channels=False):
-    """With a `spec`, for training: it gets batch and gain normalisation, as the compact network has."""
+def resnet(spec=None, classes=24, extra_channels=False, batch_norm=False):
+    """With a `spec`, for training: it normalises gain, and its layers are 2-D of height 1, which is quicker."""
 
     def convolution(inputs, size):
-        return nn.Sequential(nn.Conv1d(inputs, 32, size, padding=size // 2), *[nn.BatchNorm1d(32)] * bool(spec))
+        if not spec:
+            return nn.Conv1d(inputs, 32, size, padding=size // 2)
+        return nn.Sequential(
+            nn.Conv2d(inputs, 32, (1, size), padding=(0, size // 2)), *[nn.BatchNorm2d(32)] * batch_norm
+        )
 
     def unit():
         return Residual(nn.Sequential(convolution(32, 3), nn.ReLU(), convolution(32, 3)))
 
-    stacks = [nn.Sequential(convolution(inputs, 1), unit(), unit(), nn.MaxPool1d(2)) for inputs in [2] + [32] * 5]
+    pool = nn.MaxPool2d((1, 2)) if spec else nn.MaxPool1d(2)
+    stacks = [nn.Sequential(convolution(inputs, 1), unit(), unit(), pool) for inputs in [2] + [32] * 5]
     head = [nn.Flatten(), nn.Linear(512, 128), nn.SELU(), nn.Linear(128, 128), nn.SELU()]
-    return Network(Planes(bool(spec)), stacks + head, 128, classes)
+    return Network(Channels(extra=False) if spec else Planes(), stacks + head, 128, classes)
 
 
 def onnxruntime_rate(model, batch, threads, seconds=0.5):

@@ -90,7 +90,8 @@ def compact(spec: InputSpec, classes: int, extra_channels: bool) -> Network:
     """1.2 million multiplications a window. Widths are multiples of 16, the widest vector block."""
     channels = Channels(extra_channels, max(1, spec.window // NATIVE_WINDOW))
     # At full weight, I and Q let a few labelled windows be told apart by their symbols alone.
-    iq_gain = 1.0 if spec.task == "modulation" else 0.2
+    # Modulations that nothing has synchronised must be read from them.
+    iq_gain = 0.2 if spec.task != "modulation" else 1.0 if spec.conditioned else 2.0
     stem = Stem([iq_gain, iq_gain, 1, 1, 3][: channels.count], 16)
     body: list[nn.Module] = [stem, nn.BatchNorm2d(16), nn.ReLU()]
     for inputs, outputs, size in [(16, 32, 4), (32, 32, 3), (32, 48, 3)]:
