@@ -115,6 +115,15 @@ def test_a_busy_port_or_a_missing_model_fails_at_once_and_a_dropped_sink_frees_i
         sscsr.classifier("missing.onnx")
 
 
+def test_a_sink_collected_in_a_cycle_frees_its_port():
+    address = free_address()
+    sink = sscsr.zmq_label_sink(address)
+    sink.itself = sink
+    del sink
+    gc.collect()
+    assert sscsr.zmq_label_sink(address).last_endpoint() == address
+
+
 def test_a_block_held_only_by_its_flowgraph_survives(bursts):
     top, debug = gr.top_block(), blocks.message_debug()
     classifier = sscsr.classifier(sample_rate=RATE)
@@ -177,13 +186,12 @@ def test_200_restarts_leak_nothing_and_labels_still_flow(bursts):
         top.unlock()
         if turn % 50 == 49:
             seen = debug.num_messages()
-            wait_for(lambda seen=seen: debug.num_messages() > seen, 10)
+            wait_for(lambda seen=seen: debug.num_messages() > seen)
         top.stop()
         top.wait()
         if turn == 0:
             before = held("fd"), held("task")
-    assert held("fd") <= before[0]
-    assert held("task") <= before[1]
+    wait_for(lambda: held("fd") <= before[0] and held("task") <= before[1], 10)  # joined threads linger a moment
     assert classifier.error is None
 
 

@@ -23,13 +23,19 @@ RECONNECT_MS = 20
 NUMBER_KEYS = ("confidence", "start", "length", "time", "frequency", "bandwidth", "snr_db", "seq")
 
 
+def _close(context: zmq.Context, socket: zmq.Socket, linger_ms: int) -> None:
+    # Not context.destroy(): in a garbage collection it has forgotten its sockets, and waits for them for ever.
+    socket.close(linger_ms)
+    context.term()
+
+
 class Socket:
     """Closes, after at most half a second of sending, when it is dropped or the program ends."""
 
     def __init__(self, kind: int, addresses: Iterable[str]) -> None:
         context = zmq.Context()
         self.socket = context.socket(kind)
-        self.close = weakref.finalize(self, context.destroy, LINGER_MS if kind == zmq.PUB else 0)
+        self.close = weakref.finalize(self, _close, context, self.socket, LINGER_MS if kind == zmq.PUB else 0)
         self.socket.set_hwm(QUEUE_RECORDS)
         self.socket.setsockopt(zmq.RECONNECT_IVL, RECONNECT_MS)
         # ZeroMQ drops the connection for good on a frame past this, so smaller ones are refused by `parse`.
