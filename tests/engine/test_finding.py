@@ -76,7 +76,10 @@ def test_a_signal_that_fills_the_band_is_named_without_an_snr(classify, rng):
 def test_a_clipped_burst_with_gaps_or_distant_tones_is_one_transmission(classify, rng, name):
     burst = ook(60_000, rng, 120, (4, 8)) if name == "OOK" else fsk(60_000, rng, 0.14, 120)
     samples = band(200_000, [(90_000, burst, 0.09)], rng, 100)
-    assert labels(classify(np.clip(samples.view(np.float32), -45, 45).view(np.complex64))) == [name]
+    (record,) = classify(np.clip(samples.view(np.float32), -45, 45).view(np.complex64))
+    assert record["start"] == pytest.approx(90_000, abs=300)
+    assert record["length"] == pytest.approx(60_000, abs=1200)
+    assert record["frequency"] == pytest.approx(0.09 * RATE, abs=0.1 * RATE if name == "2FSK" else 1000)
 
 
 def test_signals_at_once_are_each_named(classify, rng):

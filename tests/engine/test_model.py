@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import onnx
 import pytest
-from helpers import DEVICES, device_capture, labels, psk
+from helpers import DEVICES, device_capture, labels, ook
 from scipy import signal
 
 from sscsr import Model, SscsrError, StreamClassifier, classify_recording, open_recording
@@ -58,7 +58,7 @@ def test_a_device_model_resamples_or_refuses_and_knows_a_stranger(trained, class
     for name, device in DEVICES.items():
         doubled = signal.resample_poly(device_capture(device(rng), rng), 2, 1).astype(np.complex64)
         assert labels(classify(doubled, model=model, sample_rate=500e3)) == [name]
-    assert labels(classify(device_capture(psk(4, 12_000, rng), rng), model=model)) == ["unknown"]
+    assert labels(classify(device_capture(ook(12_000, rng, 8, (1, 4)), rng), model=model)) == ["unknown"]
     with pytest.raises(SscsrError, match="250000 samples a second"):
         StreamClassifier(model, 500e3, detect=False)
     with pytest.raises(SscsrError, match="too few"):

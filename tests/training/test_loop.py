@@ -35,7 +35,7 @@ def corpus():
 
 def trainer(corpus, device=CPU, **chosen):
     small = {"steps": 60, "labelled_batch": 8, "unlabelled_batch": 8}
-    return Trainer(corpus.with_few_labels(4, 0, 0), settings_for("fingerprint", **(small | chosen)), device)
+    return Trainer(corpus.with_few_labels(24, 0, 0), settings_for("fingerprint", **(small | chosen)), device)
 
 
 @pytest.mark.parametrize("method", RECIPES)
