@@ -105,8 +105,10 @@ def _without_plateaus(
     """Take out of `level` the signals that are too wide to show as humps on `base`."""
     lowest = np.percentile(base, 3)
     plateaus = runs(base > 2 * RAISED * lowest)
+    present = grid.frames(excerpt).mean(0)
+    narrower = _above_plateaus(grid, present)
     for first, stop in plateaus or [[0, grid.bins]]:
-        narrower, share = _narrower_parts(grid, excerpt, first, stop)
+        share = np.sum((present * narrower)[first:stop]) / (present[first:stop].sum() + 1e-36)
         filling = stop - first > FILLING_SHARE * grid.bins
         frequencies, bins = spectrum.band(grid.frequency(first), grid.frequency(stop))
         # Steady lines that were not found as signals of their own may be this one's, as FSK's tones are.
@@ -135,13 +137,11 @@ def _quietest(samples: np.ndarray, grid: Grid) -> np.ndarray:
     return samples[start : start + length]
 
 
-def _narrower_parts(grid: Grid, excerpt: np.ndarray, low: int, high: int) -> tuple[np.ndarray, float]:
-    """The bins that stand above a plateau, and their share of its power."""
-    present = grid.frames(excerpt).mean(0)
+def _above_plateaus(grid: Grid, present: np.ndarray) -> np.ndarray:
+    """Which bins of the spectrum `present` belong to something narrower than a plateau."""
     outline = smooth(present, grid.bins // 24)
     base = ndimage.grey_opening(outline, int(NARROW_SHARE * grid.bins))
-    narrower = (present > 30 * base) | (outline > 3 * base)
-    return narrower, float(np.sum((present * narrower)[low:high]) / (present[low:high].sum() + 1e-36))
+    return (present > 30 * base) | (outline > 3 * base)
 
 
 def _hump_is_signal(grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np.ndarray, low: int, high: int) -> bool:
@@ -158,11 +158,11 @@ def _hump_is_signal(grid: Grid, spectrum: Spectrum, steady: np.ndarray, base: np
         without_lines = bins * (power(bins) < 30 * continuum * spectrum.duration)
         if (not at_centre and continuum > STRONG_HUMP * noise) or has_structure(without_lines):
             return True
+    if strength.max() < 100 * continuum:  # there is no line
+        return False
     carrier = float(frequencies[strength.argmax()])
     reach = min(0.2, 0.5 - abs(carrier))
     around = base[max(0, low - round(reach * grid.bins)) : high + round(reach * grid.bins)].max()
-    if strength.max() < 100 * continuum:  # there is no line
-        return False
     if steady[low:high].max() > STRONG_CARRIER * noise and sideband_width(spectrum, carrier, reach, around):
         return True
     tone = steady[low:high].sum()
