@@ -32,11 +32,15 @@ SHORT = {"steps": 1000, "unlabelled_batch": 64}
 PAPER = SHORT | {"method": "paper"}
 OVERLAPPING = ("overlapping", 10)
 
+POOLS = ("balanced", "unbalanced 20:1", "lacks a class", "has strangers")
+POOL_CASES = [("separable", 5), ("separable", 50), OVERLAPPING, ("overlapping", 200)]
+
 # A row is a title, the data, the labels a class, and settings.
 TABLES = {
     "captures": [
         ("ism-models, default", "ism-models", 1, {}),
         ("ism-models, supervised", "ism-models", 1, {"method": "supervised"}),
+        ("ism-models, default, awkward pool", "ism-models/awkward", 1, {}),
         ("ism-units, default", "ism-units", 1, {}),
     ],
     "separable": [
@@ -58,12 +62,11 @@ TABLES = {
             "without the collapse term": {"balance": 0},
             "without the warm-up": {"warm_up": 0},
         }.items()
-    ],
-    "pools": [
-        (pool, f"separable/{pool}", 5, SHORT)
-        for pool in ("balanced", "unbalanced 20:1", "lacks a class", "has strangers")
     ]
-    + [("no pool: supervised", "separable", 5, SHORT | {"method": "supervised"})],
+    + [
+        ("200 labels, default", "overlapping", 200, SHORT),
+        ("200 labels, without their larger share", "overlapping", 200, SHORT | {"label_draws": 0}),
+    ],
     "consistency": [
         (title, "separable", 50, PAPER | change)
         for title, change in {
@@ -111,10 +114,23 @@ def simulate(data, labels, seed, folder):
     return folder / "train", folder / "test"
 
 
+def make_awkward(training, seed):
+    """Two classes each keep 0, 1, 2, 3 and 5 unlabelled captures, and devices without a label join them."""
+    classes = sorted(path.name for path in training.iterdir() if path.name != "unlabeled")
+    for name, kept in zip(classes, np.random.default_rng(seed).permutation([0, 1, 2, 3, 5] * 2), strict=True):
+        for path in sorted(training.glob(f"unlabeled/{name}-g*"))[kept:]:
+            path.unlink()
+    shutil.copytree(real_captures() / "ism-strangers", training / "unlabeled" / "strangers")
+
+
 def prepare(data, labels, seed, folder):
-    if data.startswith("ism"):
-        return split_captures(real_captures() / data, folder, labels, seed, in_order=data == "ism-units")
-    return simulate(data, labels, seed, folder)
+    if not data.startswith("ism"):
+        return simulate(data, labels, seed, folder)
+    name, _, pool = data.partition("/")
+    training, test = split_captures(real_captures() / name, folder, labels, seed, in_order=name == "ism-units")
+    if pool:
+        make_awkward(training, seed)
+    return training, test
 
 
 def evaluate(model, folder):
@@ -137,7 +153,7 @@ def result(work, data, labels, settings, seed):
                     training,
                     Path(scratch) / "run",
                     settings,
-                    Request("device" if data == "ism-models" else "fingerprint"),
+                    Request("device" if data.startswith("ism-models") else "fingerprint"),
                     "cpu",
                 )
             seconds = time.monotonic() - began
@@ -162,9 +178,31 @@ def carrier_baseline(work, data, seed):
     )
 
 
+def print_pools(work, seeds):
+    """Supervised accuracy, and each pool's gain over it on the same seed: median and worst."""
+    print_header("", "supervised", *POOLS)
+    for data, labels in POOL_CASES:
+        cases = [(data, SHORT | {"method": "supervised"}), *((f"{data}/{pool}", SHORT) for pool in POOLS)]
+        alone, *pooled = 100 * np.array(
+            [[result(work, name, labels, settings, seed)["accuracy"] for seed in seeds] for name, settings in cases]
+        )
+        gains = (f"{np.median(shares - alone):+.1f}, {min(shares - alone):+.1f}" for shares in pooled)
+        print_row(f"{data}, {labels} labels", f"{np.median(alone):.1f}, {min(alone):.1f}", *gains)
+
+
+def print_table(work, seeds, table):
+    print_header("", "median", "worst", "each seed", "named, median")
+    for title, *row in TABLES[table]:
+        results = [result(work, *row, seed) for seed in seeds]
+        print_row(title, *spread([r["accuracy"] for r in results]), spread([r["named_right"] for r in results])[0])
+    if table == "captures":
+        for data in ("ism-models", "ism-units"):
+            print_row(f"{data}, nearest carrier", *spread([carrier_baseline(work, data, seed) for seed in seeds]), "")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", choices=TABLES)
+    parser.add_argument("tables", nargs="+", choices=[*TABLES, "pools"])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--work", type=Path, default=Path("runs/few-labels"))
     options = parser.parse_args()
@@ -172,11 +210,7 @@ if __name__ == "__main__":
     options.work.mkdir(parents=True, exist_ok=True)
     for table in options.tables:
         print(f"\n{table}\n")
-        print_header("", "median", "worst", "each seed", "named, median")
-        for title, *row in TABLES[table]:
-            results = [result(options.work, *row, seed) for seed in range(options.seeds)]
-            print_row(title, *spread([r["accuracy"] for r in results]), spread([r["named_right"] for r in results])[0])
-        if table == "captures":
-            for data in ("ism-models", "ism-units"):
-                shares = [carrier_baseline(options.work, data, seed) for seed in range(options.seeds)]
-                print_row(f"{data}, nearest carrier", *spread(shares), "")
+        if table == "pools":
+            print_pools(options.work, range(options.seeds))
+        else:
+            print_table(options.work, range(options.seeds), table)

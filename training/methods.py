@@ -1,5 +1,6 @@
 """The methods: each is a list of phases, and each phase a loss over one batch."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ RIVAL_NOISE_SNR_DB = 15.0
 CUT_OUT_SHARE = 0.25
 RAMP_SHARE = 0.4
 """Of the default's second phase, over which the unlabelled loss rises to its full weight."""
+LEAST_WARM_UP_STEPS = 250
+"""Once the pool is sorted by the first features found, a subtler one is seldom learnt."""
+LONGEST_WARM_UP = 0.25
+LEAST_POOL_SHARE = 0.25
+"""Of `unlabelled_batch`, however many labels there are."""
 
 
 class Learner(nn.Module):
@@ -73,7 +79,8 @@ def swapped_prediction(learner: Learner, batch: Batch, progress: Tensor) -> Tens
     if settings.balance:
         unlabelled_loss = unlabelled_loss + settings.balance * losses.collapse(torch.cat([plain, augmented]))
     ramp = (progress / RAMP_SHARE).clamp(max=1) if settings.warm_up else 1
-    return cross_entropy(labelled, batch.labels) + settings.unlabelled_weight * ramp * unlabelled_loss
+    weight = settings.unlabelled_weight * len(plain) / settings.unlabelled_batch
+    return cross_entropy(labelled, batch.labels) + weight * ramp * unlabelled_loss
 
 
 def _rival(
@@ -123,17 +130,23 @@ def simclr(learner: Learner, batch: Batch, _: Tensor) -> Tensor:
     return losses.contrastive(*learner.projection(learner.network(views)[1]).chunk(2))
 
 
-def phases(settings: Settings, has_unlabelled: bool) -> list[Phase]:
-    """Every phase puts the same number of windows through the network, so that methods compare fairly."""
+def phases(settings: Settings, steps: int, labels: int, has_unlabelled: bool) -> list[Phase]:
+    """`labels` counts labelled transmissions.
+
+    Every phase puts the same number of windows through the network, so that methods compare fairly.
+    """
     windows = settings.labelled_batch + 2 * settings.unlabelled_batch
+    spare_pairs = (windows - settings.label_draws * labels // steps) // 2
+    pairs = min(max(spare_pairs, math.ceil(LEAST_POOL_SHARE * settings.unlabelled_batch)), settings.unlabelled_batch)
+    warm_up = settings.warm_up and max(settings.warm_up, min(LEAST_WARM_UP_STEPS / steps, LONGEST_WARM_UP))
 
     def labels_only(share: float, loss: Loss = supervised) -> Phase:
         return Phase(share, loss, windows, 0)
 
     def both(share: float, loss: Loss) -> Phase:
-        return Phase(share, loss, settings.labelled_batch, settings.unlabelled_batch)
+        return Phase(share, loss, windows - 2 * pairs, pairs)
 
-    swapping = [labels_only(settings.warm_up), both(1 - settings.warm_up, swapped_prediction)]
+    swapping = [labels_only(warm_up), both(1 - warm_up, swapped_prediction)]
     methods = {
         "sscsr": swapping if has_unlabelled else [labels_only(1)],
         "paper": swapping,

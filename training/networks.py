@@ -13,13 +13,14 @@ from sscsr.training.settings import Settings, choose
 
 NATIVE_WINDOW = 1024
 """The compact network averages a longer window's channels down to this, to see further at the same cost."""
-SILENCE = 1e-30
+SILENCE = 1e-37
 
 
 def unit_gain(windows: Tensor) -> Tensor:
     """`[batch, samples, 2]` scaled to a mean power of 1."""
-    norm = torch.linalg.vector_norm(windows.flatten(1), dim=1)
-    return windows * (windows.shape[1] ** 0.5 / (norm + SILENCE))[:, None, None]
+    # onnxruntime pools several times faster than it reduces.
+    half_power = nn.functional.adaptive_avg_pool1d((windows * windows).flatten(1).unsqueeze(1), 1)
+    return windows * (0.5**0.5 / (half_power + SILENCE).sqrt())
 
 
 class Channels(nn.Module):

@@ -37,7 +37,9 @@ class Settings:
     """Augment with what a path and a receiver do: phase, carrier drift, echo, noise."""
     disjoint_views: bool = True
     warm_up: float = 0.1
-    """The share of the steps that uses labels alone."""
+    """The share of the steps that uses labels alone. A short run gets more."""
+    label_draws: int = 400
+    """Labels take up more of the batch until each is drawn this often in the run."""
     balance: float = 1.0
     """The weight of the term against class collapse."""
 
@@ -70,6 +72,7 @@ PUBLISHED: dict[str, Any] = {
     "channel": False,
     "disjoint_views": False,
     "warm_up": 0.0,
+    "label_draws": 0,
     "balance": 0.0,
 }
 RIVAL = PUBLISHED | {"ema": "off"}

@@ -116,9 +116,10 @@ def test_adversarial_noise_lies_along_the_gradient():
     ],
 )
 def test_each_method_adds_its_term_to_the_cross_entropy(method, unlabelled_loss):
-    settings, probe = settings_for("device", method=method), Probe()
+    settings, probe = settings_for("device", method=method, unlabelled_batch=16), Probe()
     batch = Batch(torch.randn(4, 64, 2), torch.tensor([0, 1, 1, 0]), *[torch.randn(16, 64, 2)] * 2)
-    loss = methods.Learner(probe, settings, "device")(methods.phases(settings, True)[-1].loss, batch, torch.tensor(0.2))
+    phase = methods.phases(settings, 1000, 1, True)[-1]
+    loss = methods.Learner(probe, settings, "device")(phase.loss, batch, torch.tensor(0.2))
     labelled, plain, other = (probe.seen[:, 0] * 4).split([4, 16, 16])
     assert torch.equal(probe.seen[4:20], batch.unlabelled)
     assert not torch.equal(probe.seen[20:], batch.unlabelled)

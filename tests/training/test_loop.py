@@ -45,7 +45,21 @@ def test_every_method_learns_an_easy_task_on_the_same_batch(corpus, method):
         run.run_epoch()
     said = run.ema(torch.view_as_real(torch.tensor(corpus.windows)))[0].argmax(1).numpy()
     assert np.mean(said == corpus.transmissions["label"]) > 0.7  # chance is 0.5
-    assert {phase.labelled + 2 * phase.unlabelled for phase in phases(run.settings, True)} == {24}
+    assert {phase.labelled + 2 * phase.unlabelled for phase in run.phases} == {24}
+
+
+@pytest.mark.parametrize(
+    ("method", "steps", "labels", "expected"),
+    [
+        ("sscsr", 4000, 50, [(0.1, 160, 0), (0.9, 32, 64)]),
+        ("sscsr", 2000, 500, [(0.125, 160, 0), (0.875, 100, 30)]),
+        ("sscsr", 100, 500, [(0.25, 160, 0), (0.75, 128, 16)]),
+        ("paper", 100, 500, [(1, 32, 128)]),
+    ],
+)
+def test_the_pool_never_starves_the_labels(method, steps, labels, expected):
+    planned = phases(settings_for("device", method=method), steps, labels, True)
+    assert [(phase.share, phase.labelled, phase.unlabelled) for phase in planned] == expected
 
 
 @pytest.mark.parametrize("method", RECIPES)
