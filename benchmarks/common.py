@@ -3,12 +3,14 @@
 import os
 import shutil
 import statistics
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 DATA_VARIABLE = "SSCSR_DATA"
+COMMAND = [sys.executable, "-m", "sscsr.cli"]
 
 
 def real_captures() -> Path:

@@ -4,21 +4,19 @@ import argparse
 import json
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pmt
-from common import print_header, print_row, real_captures, split_captures
+from common import COMMAND, print_header, print_row, real_captures, split_captures
 from gnuradio import blocks, gr, sscsr, zeromq
 from on_air import main_label
 
 from sscsr import Hints, Model, classify_recording, open_recording
 from sscsr.recordings import find_recordings
 
-COMMAND = [sys.executable, "-m", "sscsr.cli"]
 ANSWERS = 15
 
 

@@ -13,7 +13,7 @@ from sscsr.card import KEY
 from sscsr.errors import SscsrError
 from sscsr.files import atomic_write
 from sscsr.session import cpu_session
-from sscsr.training.networks import Network
+from sscsr.training.networks import SILENCE, Network, mean_square
 from sscsr.training.run_folder import load_run
 
 OPSET = 17
@@ -29,7 +29,10 @@ class Deployed(nn.Module):
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         logits, embedding = self.network(windows)
-        return logits.softmax(1), embedding
+        # 0 for silence, which must favour no class. NaN for NaN or infinity, which onnxruntime's ReLU would hide.
+        level = mean_square(windows).flatten(1)
+        present = level / (level + SILENCE)
+        return (logits * present).softmax(1), embedding * present
 
 
 def to_onnx(module: nn.Module, window: int, outputs: list[str]) -> onnx.ModelProto:

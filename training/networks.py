@@ -16,11 +16,14 @@ NATIVE_WINDOW = 1024
 SILENCE = 1e-37
 
 
+def mean_square(windows: Tensor) -> Tensor:
+    """`[batch, 1, 1]`: half the mean power. onnxruntime pools several times faster than it reduces."""
+    return nn.functional.adaptive_avg_pool1d((windows * windows).flatten(1).unsqueeze(1), 1)
+
+
 def unit_gain(windows: Tensor) -> Tensor:
     """`[batch, samples, 2]` scaled to a mean power of 1."""
-    # onnxruntime pools several times faster than it reduces.
-    half_power = nn.functional.adaptive_avg_pool1d((windows * windows).flatten(1).unsqueeze(1), 1)
-    return windows * (0.5**0.5 / (half_power + SILENCE).sqrt())
+    return windows * (0.5**0.5 / (mean_square(windows) + SILENCE).sqrt())
 
 
 class Channels(nn.Module):

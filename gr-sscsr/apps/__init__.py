@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 
 from sscsr.errors import SscsrError
+from sscsr.table import printable
 
 COMMANDS = {
     "demo": "run a simulated radio through the classifier, and show sent beside recognised",
@@ -25,6 +26,11 @@ COMMANDS = {
 INTERRUPTED = 130
 
 
+class OneLine(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"sscsr: {printable(record.message)}"
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("sscsr", description="Tells you what each radio signal is.")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -40,7 +46,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 def main(arguments: list[str] | None = None) -> int:
     log = logging.getLogger("sscsr")
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("sscsr: %(message)s"))
+    handler.setFormatter(OneLine())
     log.handlers, log.level, log.propagate = [handler], logging.INFO, False
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

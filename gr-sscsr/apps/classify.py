@@ -5,9 +5,9 @@ from pathlib import Path
 from sscsr.cli import options as shared
 from sscsr.errors import SscsrError
 from sscsr.model import Model
-from sscsr.recordings import open_recording
+from sscsr.recordings import each_once, find_recordings, open_recording
 from sscsr.stream import classify_recording
-from sscsr.table import Printer
+from sscsr.table import Printer, printable
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +15,7 @@ BESIDE = Path()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording, or a folder of them")
     shared.add_classifier_options(parser)
     parser.add_argument(
         "--plot",
@@ -45,9 +45,11 @@ def _picture_paths(options: argparse.Namespace) -> list[Path | None]:
 
 
 def _classify(path: Path, picture: Path | None, model: Model, options: argparse.Namespace) -> None:
+    if path.is_dir():
+        raise SscsrError(f"{path}: it holds no recordings")
     recording = open_recording(path, shared.hints(options))
     if not options.json and len(options.files) > 1:
-        print(f"\n{path if str(path).isprintable() else repr(str(path))}")
+        print(f"\n{printable(path)}")
     show, kept = Printer(options.json, recording.sample_rate), []
     for record in classify_recording(recording, model, **shared.stream_options(options)):
         show(record | {"file": str(path)})
@@ -66,7 +68,14 @@ def _classify(path: Path, picture: Path | None, model: Model, options: argparse.
         log.info("drew %s", picture)
 
 
+def _recordings(options: argparse.Namespace) -> list[Path]:
+    """A folder with no recording stays in the list, to be reported in its turn."""
+    found = ((path.is_dir() and find_recordings(path, shared.hints(options))) or [path] for path in options.files)
+    return each_once([path for paths in found for path in paths])
+
+
 def run(options: argparse.Namespace) -> int:
+    options.files = _recordings(options)
     pictures = _picture_paths(options)
     model = shared.load_model(options)
     failed = False

@@ -10,6 +10,7 @@ from typing import Any
 from gnuradio import gr, sscsr  # type: ignore[attr-defined]
 from gnuradio.sscsr.base import LABELS, Block, from_pmt
 
+from sscsr.cli import INTERRUPTED
 from sscsr.errors import SscsrError
 from sscsr.stream import Record
 
@@ -66,4 +67,7 @@ def run_to_end(
         waiter.join(GRACE_SECONDS)
         if waiter.is_alive():
             top.stop()
+            waiter.join(GRACE_SECONDS)
+        if waiter.is_alive() and interrupted.is_set():  # a block is stuck, as on a pipe that nobody reads
+            os._exit(INTERRUPTED)
         waiter.join()

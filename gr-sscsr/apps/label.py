@@ -12,7 +12,7 @@ from sscsr.datasets import Request
 from sscsr.errors import SscsrError
 from sscsr.labelling import answers
 from sscsr.labelling.questions import Questions, Transmission, transmissions
-from sscsr.table import hertz_text
+from sscsr.table import hertz_text, printable
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _show(item: Transmission, stands_for: int, picture: Path) -> None:
     from sscsr.pictures.spectrogram import draw_question
 
-    record, rate = item.record, item.recording.sample_rate or 1
+    record, rate = item.record, item.recording.sample_rate
     envelope = draw_question(item.recording, record, picture)[:TRACE_SAMPLES]
     levels = np.array([part.mean() for part in np.array_split(envelope, min(TRACE_COLUMNS, len(envelope)))])
     guess = f"; the model guesses {next(iter(item.verdict.scores))}" if item.verdict else ""
-    print(f"\n{item.recording.path}")
+    print(f"\n{printable(item.recording.path)}")
     print(
         f"at {record['start'] / rate:.3f} s, {1000 * record['length'] / rate:.0f} ms long,",
         hertz_text(record["frequency"]),

@@ -53,7 +53,6 @@ def open_source(options: argparse.Namespace) -> Source:
     name, rate, centre = options.source, options.sample_rate, options.center_freq
     if name != "-" and (Path(name).exists() or not ("=" in name or "://" in name)):
         recording = open_recording(name, shared.hints(options))
-        assert recording.sample_rate
         block = sources.chunk_source(
             sources.recording_chunks(recording), None if options.fast else recording.sample_rate
         )

@@ -1,5 +1,6 @@
 import gc
 import json
+import threading
 import time
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import pytest
 import sigmf
 import zmq
 from gnuradio import blocks, gr, sscsr, zeromq
+from gnuradio.sscsr.base import MAX_WAITING_LABELS
 from helpers import RATE, THREE, free_address, labels, wait_for
 
 from sscsr import classify_recording, open_recording, pmt_bytes
+from sscsr.cli.flowgraph import callback_sink
 from sscsr.model import BUNDLED
 from sscsr.wire import Socket
 
@@ -169,6 +172,24 @@ def test_a_slow_block_sheds_when_live_and_waits_otherwise(rng, live):
         (3 << 20) - classifier.shed_samples, abs=8 * 1024 * live
     )
     assert classifier.engine.position == 3 << 20
+
+
+def test_labels_do_not_pile_up_before_a_slow_block():
+    released, received = threading.Event(), []
+    top, classifier = gr.top_block(), sscsr.classifier(sample_rate=RATE, detect=False, interval=0)
+    sink = callback_sink(lambda record: released.wait() and received.append(record["seq"]))
+    top.connect(blocks.null_source(8), blocks.head(8, 2 * MAX_WAITING_LABELS * 1024), classifier)
+    top.msg_connect(classifier, "labels", sink, "labels")
+    top.start()
+    try:
+        wait_for(lambda: classifier.engine.seq > MAX_WAITING_LABELS)
+        time.sleep(1)
+        waiting = classifier.engine.seq
+    finally:
+        released.set()
+        top.wait()
+    assert waiting < MAX_WAITING_LABELS + 1000
+    assert received == list(range(2 * MAX_WAITING_LABELS))
 
 
 def test_200_restarts_leak_nothing_and_labels_still_flow(bursts):

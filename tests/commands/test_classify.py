@@ -18,6 +18,22 @@ def test_one_bad_file_is_named_and_the_rest_are_done(capture, tmp_path):
     assert [record["file"] for record in json_lines(result.stdout)] == [str(capture)] * 3
 
 
+@pytest.mark.parametrize("expanded", [False, True])
+def test_a_folder_gives_each_recording_once(capture, tmp_path, expanded):
+    sscsr("classify", capture, "--annotate")
+    (tmp_path / ".DS_Store").write_bytes(b"\0\0\0\1Bud1")
+    (tmp_path / "README.md").write_text("notes")
+    paths = tmp_path.glob("bursts*") if expanded else [tmp_path]
+    records = json_lines(sscsr("classify", *paths, "--json").stdout)
+    assert [record["file"] for record in records] == [str(capture.with_suffix(".sigmf-meta"))] * 3
+
+
+def test_a_name_cannot_act_on_the_terminal(capture, tmp_path):
+    result = sscsr("classify", capture, tmp_path / "a\x1b[2J\nb.cu8", status=1)
+    assert "\x1b" not in result.stdout + result.stderr
+    assert result.stderr.endswith("a\\x1b[2J\\nb.cu8: No such file or directory\n")
+
+
 def test_the_table_the_picture_and_the_annotations(capture, tmp_path):
     table = sscsr("classify", capture, "--plot", tmp_path / "p.svg", "--annotate").stdout
     assert re.search(r"0\.3\d+ s .* 433\.97\d* MHz .* QPSK", table)

@@ -92,7 +92,7 @@ def test_signals_at_once_are_each_named(classify, rng):
     assert labels(records) == ["BPSK", "QPSK", "OOK"]
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
 @pytest.mark.parametrize("detect", [True, False])
 def test_bad_samples_get_no_label_and_labels_resume(classify, bursts, bad, detect):
     samples = bursts.copy()
@@ -110,6 +110,12 @@ def test_without_detection_the_records_cover_every_window_once(classify, bursts,
     assert edges[-1] == len(bursts) // 1024 * 1024
     assert records[0]["label"] == "unknown"
     assert interval or len(records) == len(bursts) // 1024
+
+
+def test_silence_gets_no_name(classify, bursts):
+    samples = np.concatenate([np.zeros(1 << 17, np.complex64), bursts[80_000:110_000]])
+    assert labels(classify(samples, detect=False, interval=0))[:128] == ["unknown"] * 128
+    assert classify(samples[: 1 << 17]) == []
 
 
 def test_skipping_keeps_positions_and_times_true(model, bursts):

@@ -136,3 +136,18 @@ def test_a_pickle_cannot_run_code(tmp_path):
     with pytest.raises(SscsrError, match=r"would run os\.mkdir"):
         read(tmp_path / "set.pkl")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("ready_cut", [False, True])
+def test_bad_files_in_a_data_folder_are_named_and_the_rest_are_read(tmp_path, rng, caplog, ready_cut):
+    for name, device in DEVICES.items():
+        (tmp_path / name).mkdir()
+        samples = device_capture(device(rng), rng)
+        np.save(tmp_path / name / "good_250k.npy", samples.reshape(-1, 1000) if ready_cut else samples)
+    bad = {"a.npy": b"nonsense", "b.sigmf-meta": b"{", "c.wav": b"RIFF", "d_250k.cu8": b"", "e.sigmf.gz": b"\x1f\x8b"}
+    for name, contents in bad.items():
+        (tmp_path / "bell" / name).write_bytes(contents)
+    (tmp_path / "bell" / "f_250k.cu8").symlink_to("gone")
+    np.save(tmp_path / "bell" / "g.npy", np.ones((3, 64), np.complex64) if ready_cut else np.ones(9000))
+    assert [examples.label for examples in read(tmp_path)[1]] == list(DEVICES)
+    assert [name for name in (*bad, "f_250k.cu8", "g.npy") if f"{name}: " not in caplog.text] == []

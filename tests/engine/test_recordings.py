@@ -175,6 +175,14 @@ def test_bad_files_are_refused_by_name_and_cause(model, tmp_path, name, contents
         list(classify_recording(open_recording(tmp_path / name), model))
 
 
+def test_a_numpy_file_with_more_than_its_header_says_is_not_read_short(bursts, tmp_path):
+    with (tmp_path / "a_250k.npy").open("wb") as file:
+        np.save(file, bursts)
+        np.save(file, bursts)
+    with pytest.raises(SscsrError, match="bytes follow its array"):
+        open_recording(tmp_path / "a_250k.npy")
+
+
 def test_audio_is_refused(tmp_path):
     tone = np.sin(np.arange(9000, dtype=np.float32))
     for channels in (tone, np.stack([tone, tone], axis=1)):

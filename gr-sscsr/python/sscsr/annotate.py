@@ -43,12 +43,12 @@ def metadata_of(recording: Recording) -> tuple[Path, dict[str, Any]]:
     """The recording's SigMF metadata file and its contents, made up if there is none yet."""
     layout, meta = recording.layout, sigmf_files.sibling(recording.path, sigmf_files.META)
     if meta.exists():
-        metadata = sigmf_files.parse_metadata(meta.read_bytes())
+        metadata = sigmf_files.read_metadata(meta)
         own_pair = recording.path.suffix.lower() in (sigmf_files.META, sigmf_files.DATA)
         if not own_pair and metadata["global"].get("core:dataset") != recording.path.name:
             raise SscsrError(f"{meta.name} exists and describes another recording")
         return meta, metadata
-    if layout is None or recording.sample_rate is None:
+    if layout is None:
         raise SscsrError("SigMF metadata cannot describe this kind of file; unpack or convert it first")
     metadata = new_metadata(layout.component, recording.sample_rate, recording.segments[0].center_freq)
     metadata["global"]["core:dataset"] = recording.path.name

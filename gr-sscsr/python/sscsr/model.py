@@ -76,7 +76,10 @@ class Model:
         return contents
 
     def run(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities `[n, classes]` and embeddings `[n, width]` of complex64 `[n, window]`."""
+        """Probabilities `[n, classes]` and embeddings `[n, width]` of complex64 `[n, window]`.
+
+        A window whose power is not a finite number gets an embedding of NaN.
+        """
         values = np.ascontiguousarray(windows, np.complex64).view(np.float32).reshape(len(windows), -1, 2)
         batches = [values[start : start + self._batch] for start in range(0, len(values), self._batch)]
         if len(batches) == 1:

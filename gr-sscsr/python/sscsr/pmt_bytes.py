@@ -11,23 +11,33 @@ NUMBERS = {
     UINT64: struct.Struct(">Q"),
     INT64: struct.Struct(">q"),
 }
+ENTRY_STARTS = (bytes([DICT, PAIR, SYMBOL]), bytes([PAIR, PAIR, SYMBOL]))
+END = bytes([NIL])
 
 
-def encode(value: Any) -> bytes:
-    """Of a str, float, int or a dict of them. Several times quicker than building the PMT by calls."""
-    if type(value) is float:
-        return struct.pack(">Bd", DOUBLE, value)
-    if type(value) is str:
-        text = value.encode()
-        return struct.pack(">BH", SYMBOL, len(text)) + text
-    if type(value) is dict:
-        return b"".join([_cell(key) + encode(item) for key, item in value.items()]) + bytes([NIL])
-    return struct.pack(">Bi", INT32, value) if abs(value) < 2**31 else struct.pack(">Bq", INT64, value)
+def encode(fields: dict[str, Any]) -> bytes:
+    """Values are str, float, int or such dicts. Several times quicker than building the PMT by calls."""
+    parts: list[bytes] = []
+    for key, value in fields.items():
+        kind = type(value)
+        if kind is str:
+            parts += _entry(key, SYMBOL), _text(value)
+        elif kind is dict:
+            parts += _entry(key), encode(value)
+        else:
+            tag = DOUBLE if kind is float else INT32 if abs(value) < 2**31 else INT64
+            parts += _entry(key, tag), NUMBERS[tag].pack(value)
+    return b"".join(parts) + END
 
 
 @lru_cache(8192)
-def _cell(key: str) -> bytes:
-    return bytes([DICT, PAIR]) + encode(key)
+def _text(text: str) -> bytes:
+    return len(text.encode()).to_bytes(2, "big") + text.encode()
+
+
+@lru_cache(8192)
+def _entry(key: str, *tag: int) -> bytes:
+    return ENTRY_STARTS[0] + _text(key) + bytes(tag)
 
 
 def decode(data: bytes) -> Any:
@@ -56,9 +66,13 @@ def _decode(data: bytes, at: int) -> tuple[Any, int]:
             items.append(item)
         return tuple(items), at
     fields = {}
-    while data[at] in (DICT, PAIR) and data[at + 1] == PAIR:
-        key, at = _decode(data, at + 2)
-        fields[key], at = _decode(data, at)
+    while data[at : at + 3] in ENTRY_STARTS:
+        end = at + 5 + (data[at + 3] << 8 | data[at + 4])
+        key = data[at + 5 : end].decode()
+        if number := NUMBERS.get(data[end]):  # most values, so worth saving a call
+            (fields[key],), at = number.unpack_from(data, end + 1), end + 1 + number.size
+        else:
+            fields[key], at = _decode(data, end)
     if data[at] != NIL:
         raise ValueError(f"a PMT of type {data[at]} is not expected here")
     return fields, at + 1

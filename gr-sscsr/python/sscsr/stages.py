@@ -8,7 +8,8 @@ import numpy as np
 from sscsr.decide import Verdict, log_probabilities
 from sscsr.errors import SscsrError
 from sscsr.frontend.condition import condition
-from sscsr.frontend.finder import Finder, Signal
+from sscsr.frontend.finder import Finder
+from sscsr.frontend.signal import Signal
 from sscsr.model import Model
 
 GROUP = 16
@@ -103,17 +104,11 @@ class Windowing:
         return findings + self._close()
 
     def _infer(self, samples: np.ndarray) -> np.ndarray:
-        windows = samples.reshape(-1, self._window)
-        probabilities, embeddings = self.model.run(windows)
-        rows = np.concatenate([log_probabilities(probabilities), embeddings], axis=1)
-        # onnxruntime's ReLU turns NaN into 0, so the outputs cannot be trusted to show bad input.
-        values = windows.view(np.float32)
-        with np.errstate(all="ignore"):
-            rows[~np.isfinite(np.einsum("ij,ij->i", values, values))] = np.nan
-        return rows
+        probabilities, embeddings = self.model.run(samples.reshape(-1, self._window))
+        return np.concatenate([log_probabilities(probabilities), embeddings], axis=1)
 
     def _each(self, rows: np.ndarray) -> list[Finding]:
-        good = np.flatnonzero(np.isfinite(rows[:, 0]))
+        good = np.flatnonzero(np.isfinite(rows[:, -1]))
         verdicts = self.model.decide(rows[good, : self._classes], rows[good, self._classes :], 1)
         starts = (self.undecided + good * self._window).tolist()
         self.undecided += len(rows) * self._window
@@ -122,7 +117,7 @@ class Windowing:
     def _pool(self, groups: np.ndarray) -> list[Finding]:
         findings = []
         sums, size = groups.sum(1, dtype=np.float64), groups.shape[1]
-        bests, good = sums[:, : self._classes].argmax(1).tolist(), np.isfinite(sums[:, 0]).tolist()
+        bests, good = sums[:, : self._classes].argmax(1).tolist(), np.isfinite(sums[:, -1]).tolist()
         for index, best in enumerate(bests):
             if not good[index]:
                 findings += self._close() + self._each(groups[index])

@@ -141,7 +141,6 @@ class StreamClassifier:
 
 def classify_recording(recording: Recording, model: Model, **options: Any) -> Iterator[Record]:
     """`options` are those of `StreamClassifier`."""
-    assert recording.sample_rate
     with blaming(recording.path):
         if recording.length < model.spec.window:
             raise SscsrError(f"it is too short: {recording.length} samples, and a window is {model.spec.window}")

@@ -15,6 +15,11 @@ def hertz_text(hertz: float | None, digits: int = 7) -> str:
     return f"{float(f'{hertz / scale:.{digits if scale == 1e6 else min(digits, 4)}g}'):.10g} {unit}"
 
 
+def printable(text: object) -> str:
+    """With control characters escaped, so that a file's name cannot act on a terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
 def _span(samples: float | None, sample_rate: float | None) -> str:
     return "" if samples is None else f"{samples / sample_rate:.4f} s" if sample_rate else str(samples)
 

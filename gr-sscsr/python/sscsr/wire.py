@@ -1,11 +1,11 @@
 """Label records over ZeroMQ: one record a frame, as a serialised PMT dict or as JSON."""
 
-import json
 import logging
 import weakref
 from collections.abc import Iterable
 from typing import Any
 
+import orjson
 import zmq
 
 from sscsr import pmt_bytes
@@ -63,7 +63,7 @@ def parse(frame: bytes) -> dict[str, Any] | None:
     try:
         if len(frame) > MAX_FRAME_BYTES:
             raise ValueError
-        record = json.loads(frame) if frame[:1] == b"{" else pmt_bytes.decode(frame)
+        record = orjson.loads(frame) if frame[:1] == b"{" else pmt_bytes.decode(frame)
         scores = record.get("scores", {})
         values = [*record, *scores, *scores.values(), *(value for key, value in record.items() if key != "scores")]
         texts = (record["label"], record.get("source", ""))

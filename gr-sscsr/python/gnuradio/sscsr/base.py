@@ -1,6 +1,7 @@
 """What a Python block needs so that GNU Radio does not crash on it or lose its last message."""
 
 import inspect
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,9 @@ from sscsr import pmt_bytes
 
 LABELS = pmt.intern("labels")
 WORK_DONE = -1
+MAX_WAITING_LABELS = 8192
+BACK_OFF_SECONDS = 0.002
+_listeners: "weakref.WeakSet[Block]" = weakref.WeakSet()
 
 
 def to_pmt(record: dict[str, Any]) -> Any:
@@ -40,6 +44,25 @@ class Block(gr.basic_block):
         self.message_port_register_in(port)
         self.set_msg_handler(port, handler)
         self.msg_handlers.clear()  # a needless cycle, which would keep sockets open after `del`
+        _listeners.add(self)
+
+
+def _subscribers(block: gr.basic_block) -> list[Any]:
+    """Pairs of a block's alias and its port."""
+    pairs = block.message_subscribers(LABELS)
+    return [pmt.nth(index, pairs) for index in range(pmt.length(pairs))]
+
+
+class Audience:
+    """The blocks of this package that take a block's labels. GNU Radio would let their queues grow without end."""
+
+    def __init__(self, block: gr.basic_block) -> None:
+        named = {listener.alias(): listener for listener in _listeners}
+        aliases = ((str(pmt.car(pair)), pmt.cdr(pair)) for pair in _subscribers(block))
+        self._queues = [(named[alias], port) for alias, port in aliases if alias in named]
+
+    def is_behind(self) -> bool:
+        return any(listener.nmsgs(port) > MAX_WAITING_LABELS for listener, port in self._queues)
 
 
 class Outbox:
@@ -52,10 +75,10 @@ class Outbox:
     def __init__(self, block: gr.basic_block) -> None:
         self._stand_in = gr.basic_block("sscsr outbox", None, None)
         self._stand_in.message_port_register_out(LABELS)
-        subscribers = block.message_subscribers(LABELS)
-        for index in range(pmt.length(subscribers)):
-            self._stand_in.message_port_sub(LABELS, pmt.nth(index, subscribers))
-            block.message_port_unsub(LABELS, pmt.nth(index, subscribers))  # each start subscribes them again
+        self.audience = Audience(block)
+        for subscriber in _subscribers(block):
+            self._stand_in.message_port_sub(LABELS, subscriber)
+            block.message_port_unsub(LABELS, subscriber)  # each start subscribes them again
         self._publish = self._stand_in.message_port_pub
 
     def publish(self, record: dict[str, Any]) -> None:

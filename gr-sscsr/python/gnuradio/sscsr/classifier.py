@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio.sscsr.base import LABELS, WORK_DONE, Block, Outbox, from_pmt
+from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, WORK_DONE, Block, Outbox, from_pmt
 
 from sscsr.errors import SscsrError
 from sscsr.model import Model
@@ -153,6 +153,9 @@ class classifier(Block):
 
     def _work(self, samples: np.ndarray, outputs: list[np.ndarray]) -> int:
         shedding = self._live and len(samples) >= BEHIND
+        if not shedding and self._outbox and self._outbox.audience.is_behind():
+            time.sleep(BACK_OFF_SECONDS)
+            return 0
         window = self.engine.model.spec.window
         count = len(samples) // window * window if shedding else min(len(samples), MOST_A_CALL)
         first, done = self.nitems_read(0), 0

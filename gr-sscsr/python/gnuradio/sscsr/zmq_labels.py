@@ -1,11 +1,11 @@
-import json
 import logging
 import threading
 from typing import Any
 
+import orjson
 import pmt
 import zmq
-from gnuradio.sscsr.base import LABELS, Block, from_pmt, to_pmt
+from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, Audience, Block, from_pmt, to_pmt
 
 from sscsr.errors import SscsrError
 from sscsr.wire import DEFAULT_ADDRESS, FORMATS, Socket, parse
@@ -45,7 +45,7 @@ class zmq_label_sink(Block):
 
     def _send(self, message: Any) -> None:
         try:
-            frame = json.dumps(from_pmt(message)).encode() if self._as_json else pmt.serialize_str(message)
+            frame = orjson.dumps(from_pmt(message)) if self._as_json else pmt.serialize_str(message)
             self._publisher.socket.send(frame)
         except (ValueError, TypeError, zmq.ZMQError) as error:
             log.warning("a message was not published: %s", error)
@@ -63,7 +63,7 @@ class zmq_label_source(Block):
 
     def start(self) -> bool:
         self._stopping.clear()
-        self._thread = threading.Thread(target=self._receive, name="sscsr label source", daemon=True)
+        self._thread = threading.Thread(None, self._receive, "sscsr label source", [Audience(self)], daemon=True)
         self._thread.start()
         return True
 
@@ -73,8 +73,10 @@ class zmq_label_source(Block):
             self._thread.join()
         return True
 
-    def _receive(self) -> None:
+    def _receive(self, audience: Audience) -> None:
         socket = self._subscriber.socket
         while not self._stopping.is_set():
-            if socket.poll(POLL_MS) and (record := parse(socket.recv())):
+            if audience.is_behind():  # ZeroMQ's own queue has a limit
+                self._stopping.wait(BACK_OFF_SECONDS)
+            elif socket.poll(POLL_MS) and (record := parse(socket.recv())):
                 self.message_port_pub(LABELS, to_pmt(record))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.errors import SscsrError
+from sscsr.frontend.grid import MAX_POWER
 from sscsr.recordings import Hints
 from sscsr.spec import InputSpec
 
@@ -25,8 +26,8 @@ class Examples:
     """The transmissions share one label that was given to them all, so evaluation counts them once."""
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.windows).all():
-            raise SscsrError(f"{self.group}: it holds NaN or infinity")
+        if not (np.abs(self.windows) < MAX_POWER**0.5).all():
+            raise SscsrError(f"{self.group}: it holds NaN, infinity or values over {MAX_POWER**0.5:g}")
 
     @classmethod
     def ready_cut(cls, windows: np.ndarray, label: str | None, group: str, snr_db: float = float("nan")) -> "Examples":

@@ -48,8 +48,11 @@ def label_files(folder: Path, request: Request) -> dict[Path, str | None]:
 def _ready_cut_shape(path: Path) -> tuple[int, ...] | None:
     if path.suffix.lower() != ".npy":
         return None
-    with blaming(path, NONSENSE):
-        shape = map_npy(path).shape
+    try:
+        with blaming(path, NONSENSE):
+            shape = map_npy(path).shape
+    except SscsrError:  # it is named when its turn comes
+        return None
     return shape if len(shape) in (2, 3) and shape[-1] > 1 else None
 
 
@@ -72,46 +75,50 @@ def capture_spec(labels: dict[Path, str | None], request: Request) -> InputSpec:
     if task == "modulation":
         return InputSpec(task, request.window or WINDOWS[0])
     paths = [path for path, label in labels.items() if label] or list(labels)
-    recordings = []
+    rates, centres, seconds = [], [], []
     for path in paths[:: math.ceil(len(paths) / FILES_SAMPLED)]:
         try:
-            recordings.append(open_recording(path, request.hints))
+            with blaming(path):
+                recording = open_recording(path, request.hints)
+                main = None if request.window else main_signal(recording)
         except SscsrError as error:
             failure = error
-    if not recordings:
+            continue
+        rates.append(recording.sample_rate)
+        centres.append(recording.segments[0].center_freq)
+        seconds += [(main.end - main.start) / recording.sample_rate] if main else []
+    if not rates:
         raise failure
-    sample_rate = statistics.mode(recording.sample_rate or 0 for recording in recordings)
-    centre = statistics.mode(r.segments[0].center_freq for r in recordings) if task == "fingerprint" else None
-    window = request.window
-    if not window:
-        mains = ((main_signal(recording), recording.sample_rate or 0) for recording in recordings)
-        lengths = [(main.end - main.start) * sample_rate / rate for main, rate in mains if main]
-        window = int(np.clip(2 ** int(math.log2(statistics.median(lengths or [2]) / 2)), *WINDOWS))
-    return InputSpec(task, window, sample_rate, centre)
+    sample_rate = statistics.mode(rates)
+    half = max(statistics.median(seconds or [0]) * sample_rate / 2, WINDOWS[0])
+    window = request.window or min(2 ** int(math.log2(half)), WINDOWS[1])
+    return InputSpec(task, window, sample_rate, statistics.mode(centres) if task == "fingerprint" else None)
+
+
+def _ready_cut_folder_spec(shapes: dict[Path, tuple[int, ...]], request: Request) -> InputSpec:
+    window, dimensions = statistics.mode((shape[-1], len(shape)) for shape in shapes.values())
+    conditioned = dimensions == 3
+    with blaming(next(path for path, shape in shapes.items() if shape[-1] == window)):
+        return ready_cut_spec(request, window, "modulation" if conditioned else "device", conditioned)
 
 
 def read_folder(folder: Path, request: Request) -> Dataset:
     labels = label_files(folder, request)
     shapes = {path: shape for path in labels if (shape := _ready_cut_shape(path))}
-    spec = None
-    for path, shape in shapes.items():
-        with blaming(path):
-            spec = spec or ready_cut_spec(
-                request, shape[-1], "modulation" if len(shape) == 3 else "device", len(shape) == 3
-            )
-            ready_cut_spec(Request(model=spec), shape[-1], spec.task)
-    chosen = spec or request.model or capture_spec(labels, request)
+    spec = _ready_cut_folder_spec(shapes, request) if shapes else request.model or capture_spec(labels, request)
 
     def file_examples(path: Path, label: str | None) -> Iterator[Examples]:
-        if path in shapes:
-            return _ready_cut_examples(path, label, request)
-        return capture_examples(open_recording(path, request.hints), label, chosen, request.testing)
+        if path not in shapes:
+            return capture_examples(open_recording(path, request.hints), label, spec, request.testing)
+        if shapes[path][-1] != spec.window:
+            raise SscsrError(f"its windows have {shapes[path][-1]} samples, not {spec.window}")
+        return _ready_cut_examples(path, label, request)
 
     def examples() -> Iterator[Examples]:
         promised = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
         seen = {*UNLABELLED_FOLDERS}
         for path, label in tqdm(labels.items(), "reading", unit="file", disable=None, leave=False):
-            for batch in _forgiving(path, label, chosen.window, partial(file_examples, path, label)):
+            for batch in _forgiving(path, label, spec.window, partial(file_examples, path, label)):
                 if batch.label:
                     (seen if len(batch.counts) else promised).add(batch.label)
                 if len(batch.counts) or request.testing:  # in a test, nothing found counts as a miss
@@ -119,7 +126,7 @@ def read_folder(folder: Path, request: Request) -> Dataset:
         if promised - seen and not request.testing:
             raise SscsrError(f"{folder}: no signal was found for the class {min(promised - seen)!r}")
 
-    return Dataset(chosen, examples)
+    return Dataset(spec, examples)
 
 
 def _forgiving(

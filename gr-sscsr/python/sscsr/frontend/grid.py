@@ -10,6 +10,13 @@ from scipy import fft
 ROW_FRAMES = 8
 BIN_HZ = 1000
 BLOCK_SECONDS = 0.008
+MAX_POWER = 1e28
+"""Summed over a block's rows. Beyond it, the transform of a long excerpt overflows float32."""
+
+
+def is_usable(rows: np.ndarray) -> bool:
+    """False for NaN and infinity too."""
+    return bool(rows.sum() < MAX_POWER)
 
 
 def _power_of_two(near: float, least: int, most: int) -> int:

@@ -1,5 +1,7 @@
 import numpy as np
 
+from sscsr.frontend.grid import MAX_POWER
+
 
 class History:
     """The latest samples of a stream, addressed by their position in it."""
@@ -27,3 +29,11 @@ class History:
         head = self._ring[at : at + stop - start]
         missing = stop - start - len(head)
         return np.concatenate([head, self._ring[:missing]]) if missing else head
+
+    def excerpt(self, start: int, end: int, around: int, most: int) -> np.ndarray:
+        """Up to `most` of the samples in [start, end), centred on `around` if they can be. Unusable ones are 0."""
+        start, end = max(start, self.oldest), min(end, self.end)
+        start = max(start, min(around - most // 2, end - most))
+        samples = self.read(start, min(end, start + most))
+        usable = np.abs(samples.view(np.float32)) < MAX_POWER**0.5
+        return samples if usable.all() else np.where(usable.reshape(-1, 2).all(1), samples, 0)

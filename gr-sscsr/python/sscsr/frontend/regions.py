@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.dsp import runs, smooth
-from sscsr.frontend.floor import QUARTILE, Floor, lower_quartile
+from sscsr.frontend.floor import Floor, noise_level
 
 NARROW_THRESHOLD = 6.0
 WIDE_THRESHOLD = 2.8
@@ -17,6 +17,9 @@ CORE_DEPTH = 20
 VALLEY_DEPTH = 5
 BRIDGED_BINS = 2
 MAX_REGIONS = 64
+BROAD_GAIN = 2.5
+ASSUMED_SNR = 100
+"""Of a signal that fills the band, under which no noise can be seen."""
 
 
 class Excess(NamedTuple):
@@ -32,7 +35,7 @@ class Excess(NamedTuple):
 
 def measure(rows: np.ndarray, floor: Floor) -> Excess:
     ratio = rows / floor.level
-    gains = np.maximum(lower_quartile(ratio[:, ::2]) / QUARTILE, 1)
+    gains = np.maximum(noise_level(ratio[:, ::2]), 1)
     # Without noise, as in a simulation, rounding error would pass for signals.
     ratio /= np.maximum(gains, ratio.max() / DYNAMIC_RANGE)[:, None]
     peak = ratio.max(0)
@@ -42,6 +45,14 @@ def measure(rows: np.ndarray, floor: Floor) -> Excess:
         hits |= wide.max(0) > WIDE_THRESHOLD
     noise = floor.level * gains.mean()
     return Excess(np.maximum(rows.mean(0) - noise, 0), noise, hits, float(gains.max()))
+
+
+def whole_band(rows: np.ndarray, floor: Floor, excess: Excess) -> Excess | None:
+    """Where the whole band has risen, the excess with that rise left in."""
+    if not floor.filled and excess.gain <= BROAD_GAIN:
+        return None
+    noise = np.full(len(floor.level), floor.level.mean() / ASSUMED_SNR) if floor.filled else floor.level
+    return excess._replace(spectrum=np.maximum(rows.mean(0) - noise, 0), noise=noise)
 
 
 def core(spectrum: np.ndarray) -> tuple[int, int]:

@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from sscsr.dsp import quantile
 from sscsr.frontend.regions import Excess, core
 
 DROP = 200
 """What is this much weaker than a signal, before or after it in its band, is something else."""
+ON_SIGMAS = 5
+ON_DEPTH = 100
+"""A frame holds the signal if it stands this many deviations over the noise, and within this factor of the peak."""
 
 
 class Track:
@@ -38,13 +42,21 @@ class Track:
         """While on, summed over bins."""
         return float(self.energy.sum()) / max(self.active, 1)
 
+    @property
+    def noise_density(self) -> float:
+        return float(quantile(self.noise[self.low : self.high], 0.5))
+
+    @property
+    def snr(self) -> float:
+        return self.power / (self.noise_density * self.width)
+
     def extend(self, position: int, frames: np.ndarray, excess: Excess, low: int, high: int) -> None:
         """Add bins [low, high) of the block at `position`, whose power is `frames` `[frames, bins]`."""
         levels = frames[:, low:high].sum(1)
         noise = float(excess.noise[low:high].sum())
         top = int(levels.argmax())
         strength = float(levels[top]) - noise
-        threshold = max(noise * 5 / (high - low) ** 0.5, max(strength, self.strength) / 100)
+        threshold = max(noise * ON_SIGMAS / (high - low) ** 0.5, max(strength, self.strength) / ON_DEPTH)
         on = np.flatnonzero(levels >= noise + min(threshold, strength * 0.8))
         if not len(on) or strength < self.strength / DROP:
             return

@@ -1,6 +1,7 @@
 """Which transmission to ask about next."""
 
 import logging
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sscsr.datasets import Request
-from sscsr.datasets.captures import Notes, find_signals, main_signal, stands_out
+from sscsr.datasets.captures import Part, capture_parts
 from sscsr.datasets.folder import capture_spec, label_files
 from sscsr.decide import Verdict
 from sscsr.errors import SscsrError
@@ -16,6 +17,7 @@ from sscsr.frontend.condition import condition
 from sscsr.labelling.similarity import describe
 from sscsr.model import Model
 from sscsr.recordings import Recording, blaming, open_recording
+from sscsr.spec import InputSpec
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,19 @@ class Transmission(NamedTuple):
     verdict: Verdict | None
 
 
+def _transmission(recording: Recording, part: Part, spec: InputSpec, model: Model | None) -> Transmission:
+    (signal, origin, centre), rate = part.found, recording.sample_rate
+    windows, middle, width = condition(signal, spec, rate, centre)
+    record = {
+        "start": origin + signal.start,
+        "length": signal.end - signal.start,
+        "frequency": (centre or 0) + middle * rate,
+        "bandwidth": width * rate,
+    }
+    verdict = model.judge(condition(signal, model.spec, rate, centre).windows) if model else None
+    return Transmission(recording, record, describe(windows), part.label, verdict)
+
+
 def transmissions(folder: Path, request: Request, model: Model | None) -> list[Transmission]:
     labels = label_files(folder, request)
     spec = capture_spec(labels, request)
@@ -41,19 +56,8 @@ def transmissions(folder: Path, request: Request, model: Model | None) -> list[T
         try:
             with blaming(path):
                 recording = open_recording(path, request.hints)
-                rate, main, first = recording.sample_rate or 0, main_signal(recording), len(found)
-                notes = Notes(recording)
-                for signal, origin, centre in find_signals(recording):
-                    if not (main and stands_out(signal, main)):
-                        continue
-                    windows, middle, width = condition(signal, spec, rate, centre)
-                    record = {"start": origin + signal.start, "length": signal.end - signal.start}
-                    record |= {"frequency": (centre or 0) + middle * rate, "bandwidth": width * rate}  # type: ignore[dict-item]
-                    name = next((note.label for note, _ in notes.parts(signal, origin, centre)), label)
-                    verdict = model.judge(condition(signal, model.spec, rate, centre).windows) if model else None
-                    found.append(Transmission(recording, record, describe(windows), name, verdict))
-                    if len(found) - first == MAX_A_CAPTURE:
-                        break
+                parts = islice(capture_parts(recording, label), MAX_A_CAPTURE)
+                found += [_transmission(recording, part, spec, model) for part in parts]
         except SscsrError as error:
             log.warning("%s", error)
         if len(found) >= MAX_TRANSMISSIONS:

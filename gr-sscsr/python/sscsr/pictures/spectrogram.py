@@ -33,7 +33,7 @@ def _columns(recording: Recording) -> np.ndarray:
 
 
 def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) -> None:
-    rate = recording.sample_rate or 1
+    rate = recording.sample_rate
     ends = np.cumsum([segment.length for segment in recording.segments])
     centres = [segment.center_freq or 0 for segment in recording.segments]
     shown = centres[0] if len(set(centres)) == 1 else 0
@@ -77,6 +77,6 @@ def draw_question(recording: Recording, record: Record, path: Path) -> np.ndarra
     with picture(path, 10, 6) as figure:
         above, below = figure.subplots(2, height_ratios=[2, 1])
         plot_spectrogram(above, recording, [record | {"label": "this one"}])
-        below.plot(np.arange(len(envelope)) * 1000 / (recording.sample_rate or 1), envelope, lw=0.6)
+        below.plot(np.arange(len(envelope)) * 1000 / recording.sample_rate, envelope, lw=0.6)
         below.set(xlabel="ms from its start", ylabel="amplitude")
     return envelope

@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from sscsr.recordings.raw import read_raw
 from sscsr.recordings.recording import Hints, Recording, check_hz
 from sscsr.recordings.wav import read_wav
 
-__all__ = ["Hints", "Recording", "blaming", "find_recordings", "open_recording"]
+__all__ = ["Hints", "Recording", "blaming", "each_once", "find_recordings", "open_recording"]
 
 READERS: dict[tuple[str, ...], Callable[[Path, Hints], Recording]] = {
     (sigmf_files.META, sigmf_files.DATA): sigmf_files.read_pair,
@@ -40,6 +40,7 @@ DAMAGE: tuple[type[Exception], ...] = (
     lzma.LZMAError,
     zlib.error,
 )
+SYSTEM_FOLDERS = ("__MACOSX", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 
 
@@ -58,12 +59,16 @@ def blaming(path: Path, also: tuple[type[Exception], ...] = ()) -> Iterator[None
         raise SscsrError(f"{path}: it is damaged or cut off ({type(error).__name__}: {error})") from error
 
 
+def _dataset_name(meta: Path) -> str:
+    return sigmf_files.read_metadata(meta)["global"].get("core:dataset", "")
+
+
 def _described_by_sigmf(path: Path) -> bool:
     meta = sigmf_files.sibling(path, sigmf_files.META)
-    return meta.exists() and sigmf_files.parse_metadata(meta.read_bytes())["global"].get("core:dataset") == path.name
+    return meta.exists() and _dataset_name(meta) == path.name
 
 
-def open_recording(path: Path | str, hints: Hints | None = None, needs_rate: bool = True) -> Recording:
+def open_recording(path: Path | str, hints: Hints | None = None) -> Recording:
     path, hints = Path(path), hints or Hints()
     with blaming(path, NONSENSE):
         if path.is_dir():
@@ -75,9 +80,9 @@ def open_recording(path: Path | str, hints: Hints | None = None, needs_rate: boo
             reader = sigmf_files.read_pair
         recording = (reader or (read_file_meta if is_file_meta(path) else read_raw))(path, hints)
 
-        sample_rate = hints.sample_rate if hints.sample_rate is not None else recording.sample_rate
-        sample_rate = parse_name(path.name).sample_rate if sample_rate is None else sample_rate
-        if sample_rate is None and needs_rate:
+        stated = recording.sample_rate or parse_name(path.name).sample_rate
+        sample_rate = stated if hints.sample_rate is None else hints.sample_rate
+        if sample_rate is None:
             raise SscsrError("the sample rate is not known: pass --sample-rate")
         if not recording.length:
             raise SscsrError("it holds no samples")
@@ -87,26 +92,34 @@ def open_recording(path: Path | str, hints: Hints | None = None, needs_rate: boo
             segments.append(
                 segment._replace(center_freq=None if centre is None else check_hz("centre", centre) or None)
             )
-        sample_rate = None if sample_rate is None else check_hz("sample rate", sample_rate, 1)
-        return replace(recording, sample_rate=sample_rate, segments=segments)
+        return replace(recording, sample_rate=check_hz("sample rate", sample_rate, 1), segments=segments)
+
+
+def _is_recording(path: Path, hints: Hints) -> bool:
+    bare = not path.suffix and path.name.upper() not in ("README", "LICENSE")
+    return path.name.lower().endswith(SUFFIXES) or (bare and bool(hints.datatype))
+
+
+def each_once(paths: list[Path]) -> list[Path]:
+    """Without the files that only go with another of them: SigMF's samples, and file-meta's headers."""
+    companions = {path.with_name(f"{path.name}.hdr") for path in paths if path.name}
+    for path in paths:
+        if path.suffix.lower() == sigmf_files.META:
+            companions.add(sigmf_files.sibling(path, sigmf_files.DATA))
+            with suppress(SscsrError, OSError, *NONSENSE):  # opening it will say what is wrong
+                companions.add(path.with_name(_dataset_name(path)))
+    return [path for path in paths if path not in companions or path.suffix.lower() == sigmf_files.META]
 
 
 def find_recordings(folder: Path, hints: Hints) -> list[Path]:
     """Each recording under `folder` once, without READMEs, hidden files and the like."""
     found: list[Path] = []
-    named: set[str] = set()
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name == "__MACOSX":
+    for path in each_once(sorted(folder.iterdir())):
+        if path.name.startswith(".") or path.name in SYSTEM_FOLDERS:
             continue
         if path.is_dir():
             if path.resolve() not in (folder.resolve(), *folder.resolve().parents):
                 found += find_recordings(path, hints)
-        elif path.name.lower().endswith(SUFFIXES) or (
-            hints.datatype and not path.suffix and path.name.upper() not in ("README", "LICENSE")
-        ):
+        elif _is_recording(path, hints):
             found.append(path)
-            if path.suffix.lower() == sigmf_files.META:
-                with blaming(path):
-                    dataset = sigmf_files.parse_metadata(path.read_bytes())["global"].get("core:dataset")
-                named.add(str(dataset or sigmf_files.sibling(path, sigmf_files.DATA).name))
-    return [path for path in found if path.parent != folder or path.name not in named]
+    return found

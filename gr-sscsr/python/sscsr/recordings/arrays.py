@@ -18,6 +18,8 @@ def map_npy(path: Path) -> np.memmap:
     array = np.lib.format.open_memmap(path, "r")
     if array.dtype.kind != "c":
         raise SscsrError(f"it holds real-valued data ({array.dtype}), not complex IQ")
+    if extra := path.stat().st_size - array.offset - array.nbytes:
+        raise SscsrError(f"{extra} bytes follow its array: save one array a file")
     return array
 
 
@@ -25,7 +27,7 @@ def read_npy(path: Path, hints: Hints) -> Recording:
     array = map_npy(path)
     if array.size not in array.shape and not array.flags.c_contiguous:
         raise SscsrError("its windows are stored column by column: save numpy.ascontiguousarray of them")
-    return plain_recording(path, Layout(array.real.dtype, array.offset, array.nbytes), None, None)
+    return plain_recording(path, Layout(array.real.dtype, array.offset, array.nbytes))
 
 
 def read_mat(path: Path, hints: Hints) -> Recording:
@@ -49,4 +51,4 @@ def read_mat(path: Path, hints: Hints) -> Recording:
 
     facts = parse_name(path.name)
     segment = Segment(len(samples), chunks, number(CENTRE_NAMES) or facts.center_freq, facts.time)
-    return Recording(path, number(RATE_NAMES) or facts.sample_rate, [segment])
+    return Recording(path, number(RATE_NAMES) or 0, [segment])

@@ -67,4 +67,4 @@ def read_file_meta(path: Path, hints: Hints) -> Recording:
                 file.seek(offset)
     if len(rates) > 1:
         raise SscsrError("its sample rate changes part of the way through")
-    return Recording(path, min(rates, default=None), [_joined(runs[0], runs) for runs in tunings])
+    return Recording(path, min(rates, default=0), [_joined(runs[0], runs) for runs in tunings])

@@ -19,16 +19,16 @@ def component_type(datatype: str | None) -> np.dtype:
     return np.dtype(DATATYPES[datatype.lower()])
 
 
-def plain_recording(path: Path, layout: Layout, sample_rate: float | None, center_freq: float | None) -> Recording:
+def plain_recording(path: Path, layout: Layout, sample_rate: float = 0, center_freq: float | None = None) -> Recording:
     if layout.size % layout.stride:
         log.warning("%s: it is cut off in the middle of a sample; reading the whole ones", path)
     facts = parse_name(path.name)
     segment = layout.segment(lambda: path.open("rb"), center_freq or facts.center_freq, facts.time)
-    return Recording(path, sample_rate or facts.sample_rate, [segment], layout=layout)
+    return Recording(path, sample_rate, [segment], layout=layout)
 
 
 def read_raw(path: Path, hints: Hints) -> Recording:
     if not hints.datatype and path.suffix.lower()[1:] in REAL_EXTENSIONS:
         raise SscsrError("it holds real-valued samples, not IQ")
     component = component_type(hints.datatype or parse_name(path.name).datatype)
-    return plain_recording(path, Layout(component, 0, path.stat().st_size), None, None)
+    return plain_recording(path, Layout(component, 0, path.stat().st_size))

@@ -47,7 +47,8 @@ class Annotation(NamedTuple):
 @dataclass(frozen=True)
 class Recording:
     path: Path
-    sample_rate: float | None
+    sample_rate: float
+    """Hz. A reader gives 0 if the file does not say, and `open_recording` then looks elsewhere."""
     segments: list[Segment]
     annotations: tuple[Annotation, ...] = ()
     layout: "Layout | None" = None

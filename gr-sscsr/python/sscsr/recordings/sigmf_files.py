@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import timezone
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from dateutil.parser import isoparse
@@ -35,11 +35,16 @@ def sibling(path: Path, suffix: str) -> Path:
     return upper if upper.exists() else path.with_suffix(suffix)
 
 
-def parse_metadata(text: bytes) -> dict[str, Any]:
-    if len(text) > MAX_META_BYTES:
+def read_metadata(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        return _parse_metadata(file, path.stat().st_size)
+
+
+def _parse_metadata(file: IO[bytes], size: int) -> dict[str, Any]:
+    if size > MAX_META_BYTES:
         raise SscsrError(f"its metadata is over the limit of {MAX_META_BYTES >> 20} MB")
     try:
-        metadata = json.loads(text)
+        metadata = json.loads(file.read(size))
     except (ValueError, RecursionError) as error:
         raise SscsrError(f"its metadata is not valid UTF-8 JSON: {error}") from error
     if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
@@ -57,9 +62,7 @@ def _data_name(metadata: dict[str, Any], default: str) -> str:
 
 
 def read_pair(path: Path, hints: Hints) -> Recording:
-    meta = sibling(path, META)
-    with meta.open("rb") as file:
-        metadata = parse_metadata(file.read(min(meta.stat().st_size, MAX_META_BYTES + 1)))
+    metadata = read_metadata(sibling(path, META))
     data = path.with_name(_data_name(metadata, sibling(path, DATA).name))
     return _recording(path, metadata, partial(data.open, "rb"), data.stat().st_size, hints)
 
@@ -80,7 +83,7 @@ def read_archive(path: Path, hints: Hints) -> Recording:
         names = [name for name in sizes if name.endswith(META) and not PurePosixPath(name).name.startswith("._")]
         if len(names) != 1:
             raise SscsrError(f"it holds {len(names)} recordings: unpack it and pass them separately")
-        metadata = parse_metadata(open_member(names[0]).read(min(sizes[names[0]], MAX_META_BYTES + 1)))
+        metadata = _parse_metadata(open_member(names[0]), sizes[names[0]])
     folder, slash, name = names[0].rpartition("/")
     data = folder + slash + _data_name(metadata, name.removesuffix(META) + DATA)
 
@@ -155,4 +158,4 @@ def _recording(path: Path, metadata: dict[str, Any], opener: Callable[[], Any], 
             )
             end = start + _whole(note, "core:sample_count", max(rest, 0))
             annotations.append(Annotation(str(note["core:label"]).strip(), start, end, *edges))
-    return Recording(path, about.get("core:sample_rate"), segments, tuple(annotations))
+    return Recording(path, about.get("core:sample_rate", 0), segments, tuple(annotations))

@@ -15,6 +15,8 @@ from sscsr.spec import UNKNOWN, InputSpec
 SPEC = InputSpec("modulation", 1024)
 LONGEST = 48000
 """Samples, which bounds the cost of simulating a narrow signal."""
+CLIPPED_SHARES = {"OOK": 0.3, "2FSK": 0.5, "4FSK": 0.15, "GMSK": 0.15, "FM": 0.15, "CHIRP": 0.15}
+"""Of strong signals: those sent from so close to the antenna that they overdrive the converter."""
 
 
 def interference(rng: Generator, length: int, width: float) -> np.ndarray:
@@ -99,8 +101,8 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
         band += (
             neighbour * phasor(offset * np.arange(len(band))) * np.float32((log_uniform(rng, 5, 300) * width) ** 0.5)
         )
-    if name in ("OOK", "2FSK") and snr_db > 22 and rng.random() < 0.4:  # a sensor close to the antenna
-        limit = np.abs(samples).max() * rng.uniform(0.3, 0.9)
+    if snr_db > 16 and rng.random() < CLIPPED_SHARES.get(name, 0):
+        limit = max(2, np.abs(samples).max() * rng.uniform(0.1, 0.9))
         band = np.clip(band.view(np.float32), -limit, limit).view(np.complex64)
     return receive(rng, band), sample_rate, centre, width
 
