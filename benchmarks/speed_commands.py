@@ -1,5 +1,6 @@
 """The commands, with process start included."""
 
+import os
 import signal
 import statistics
 import subprocess
@@ -117,13 +118,12 @@ def workbench(rng, repeats):
 
 def seconds_to_end(arguments, after, ending):
     """Its output is never read, as when a pager has it."""
-    with subprocess.Popen(
-        [*COMMAND, *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], start_new_session=True, **pipes) as process:
         time.sleep(after)
         assert process.poll() is None, process.stderr.read()
         began = time.perf_counter()
-        process.send_signal(ending)
+        (os.killpg if ending == signal.SIGINT else os.kill)(process.pid, ending)  # as a terminal sends it
         try:
             process.wait(20)
         finally:

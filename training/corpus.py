@@ -10,6 +10,7 @@ import numpy as np
 
 from sscsr.datasets.examples import Examples
 from sscsr.errors import SscsrError
+from sscsr.recordings import blaming
 from sscsr.spec import InputSpec, check_classes
 
 UNLABELLED = -1
@@ -74,7 +75,9 @@ def gather(spec: InputSpec, batches: Iterable[Examples], scratch: Path | None = 
     with tempfile.TemporaryFile(dir=scratch) as spool:
         for examples in batches:
             data = np.ascontiguousarray(examples.windows, np.complex64).data
-            spool.write(data)
+            with blaming(Path(scratch or tempfile.gettempdir())):
+                spool.write(data)
+                spool.flush()
             digest.update(data)
             digest.update(repr(examples.label).encode())
             table = np.zeros(len(examples.counts), TRANSMISSION)
@@ -86,7 +89,6 @@ def gather(spec: InputSpec, batches: Iterable[Examples], scratch: Path | None = 
             rows += len(examples.windows)
         if not rows:
             raise SscsrError("the data holds no signal to train on")
-        spool.flush()
         windows = np.memmap(spool, np.complex64, "r+", shape=(rows, spec.window))
     classes = tuple(sorted({label for label in labels if label is not None}))
     check_classes(classes)

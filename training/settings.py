@@ -5,6 +5,8 @@ from typing import Any
 
 from sscsr.errors import SscsrError
 
+LIMITS = {"epochs": 1_000_000, "labelled_batch": 8192, "unlabelled_batch": 8192, "segments": 1024}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -51,9 +53,9 @@ class Settings:
                 raise SscsrError(f"{field.name} must be of type {kind.__name__}, not {value!r}")
             if isinstance(value, int | float) and not 0 <= value < 2**63:
                 raise SscsrError(f"{field.name} must be 0 or more, not {value}")
-        for name in ("epochs", "labelled_batch", "unlabelled_batch", "segments"):
-            if getattr(self, name) < 1:
-                raise SscsrError(f"{name} must be at least 1")
+        for name, most in LIMITS.items():
+            if not 1 <= getattr(self, name) <= most:
+                raise SscsrError(f"{name} must be from 1 to {most}")
         for name in ("ema_decay", "warm_up"):
             if getattr(self, name) >= 1:
                 raise SscsrError(f"{name} must be less than 1")

@@ -43,6 +43,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+def _settle_stdout() -> None:
+    """Python would complain at exit about output that a closed pipe or a full disk did not take."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: list[str] | None = None) -> int:
     log = logging.getLogger("sscsr")
     handler = logging.StreamHandler()
@@ -57,13 +65,14 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
         return 0
     except SscsrError as error:
         log.error("%s", error)
     except OSError as error:
-        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     except ModuleNotFoundError as error:
         advice = 'install the extra "train"' if error.name in ("torch", "onnx", "tensorboard") else "run `sscsr doctor`"
         log.error("%s is missing: %s", error.name, advice)
+    finally:
+        _settle_stdout()
     return 1

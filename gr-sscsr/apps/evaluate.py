@@ -26,6 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.report:
+        from sscsr.pictures import check_picture_name
+
+        check_picture_name(options.report)
     model = shared.load_model(options)
     snr_db = options.min_snr, options.max_snr
     request = Request(hints=shared.hints(options), snr_db=snr_db, model=model.spec, testing=True)

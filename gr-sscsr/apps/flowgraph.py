@@ -25,9 +25,10 @@ class callback_sink(Block):
 
     def _on_label(self, message: Any) -> None:
         try:
-            self._callback(from_pmt(message))
-        except BrokenPipeError:
-            os.kill(os.getpid(), signal.SIGINT)
+            if not self.error:
+                self._callback(from_pmt(message))
+        except Exception as error:  # the command raises it again, in the main thread
+            self.error = error
 
 
 def add_window(top: gr.top_block, source: Any, classifier: sscsr.classifier) -> Any:

@@ -105,11 +105,16 @@ def run(options: argparse.Namespace) -> int:
     top = gr.top_block()
     top.connect(source.block, classifier)
     top.msg_connect(classifier, "labels", sink, "labels")
-    top.msg_connect(classifier, "labels", callback_sink(Printer(options.json, source.sample_rate)), "labels")
+    screen = callback_sink(Printer(options.json, source.sample_rate))
+    top.msg_connect(classifier, "labels", screen, "labels")
     application = add_window(top, source.block, classifier) if options.gui else None
     log.info("publishing on %s", sink.last_endpoint())
     time.sleep(SUBSCRIBER_SECONDS)
-    run_to_end(top, classifier, application)
+    run_to_end(top, classifier, application, done=lambda: bool(screen.error))
+    if screen.error:
+        raise screen.error
     if classifier.shed_samples:
         log.warning("%d samples were skipped, because they came too fast", classifier.shed_samples)
-    return int(bool(classifier.error or getattr(source.block, "error", None)))
+    return int(
+        bool(classifier.error or getattr(source.block, "error", None) or (options.record and classifier.save_error))
+    )

@@ -111,6 +111,12 @@ def test_a_class_without_a_signal_is_named(trained, tmp_path, rng):
         train(tmp_path / "data", tmp_path / "run", {})
 
 
+def test_labelling_with_a_model_shows_its_guess(trained, tmp_path):
+    folder = write_captures(tmp_path / "captures", 0, 1, seed=4)
+    shown = sscsr("label", folder, "--model", trained / "model.onnx", input="quit\n").stdout
+    assert f"the model guesses {shown.partition('unlabeled/')[2].partition('-')[0]}" in shown
+
+
 def test_a_checkpoint_cannot_run_code(tmp_path):
     (tmp_path / "checkpoint.pt").write_bytes(f"cos\nmkdir\n(V{tmp_path / 'ran'}\ntR.".encode())
     with pytest.raises(SscsrError, match="not a gr-sscsr checkpoint"):

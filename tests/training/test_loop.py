@@ -115,7 +115,15 @@ def test_onnx_matches_torch_and_the_check_can_fail(network, window):
 
 
 @pytest.mark.parametrize(
-    "chosen", [{"alpah": 1}, {"alpha": "x"}, {"ema": "maybe"}, {"labelled_batch": 0}, {"learning_rate": float("nan")}]
+    "chosen",
+    [
+        {"alpah": 1},
+        {"alpha": "x"},
+        {"ema": "maybe"},
+        {"labelled_batch": 0},
+        {"segments": 10**8},
+        {"learning_rate": float("nan")},
+    ],
 )
 def test_bad_settings_are_refused(chosen):
     with pytest.raises(SscsrError):

@@ -21,6 +21,6 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
             partial.chmod(path.stat().st_mode)
         partial.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        raise OSError(error.errno, error.strerror or f"it was not written whole ({error})", str(path)) from error
     finally:
         partial.unlink(missing_ok=True)

@@ -1,14 +1,19 @@
 """What a Python block needs so that GNU Radio does not crash on it or lose its last message."""
 
 import inspect
+import logging
 import weakref
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pmt
 from gnuradio import gr  # type: ignore[attr-defined]
 
 from sscsr import pmt_bytes
+from sscsr.errors import SscsrError
+
+log = logging.getLogger("sscsr.blocks")
 
 LABELS = pmt.intern("labels")
 WORK_DONE = -1
@@ -30,6 +35,27 @@ def from_pmt(message: Any) -> dict[str, Any]:
 
 
 class Block(gr.basic_block):
+    error: Exception | None = None
+    """What ended the stream early, if anything did."""
+
+    def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        try:
+            return self._process(inputs, outputs)
+        except Exception as error:  # otherwise the thread dies and the flowgraph runs on, doing nothing
+            self._fail(error)
+            return WORK_DONE
+
+    def _process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        """The `general_work` of a block that has streams."""
+        raise NotImplementedError
+
+    def _fail(self, error: Exception) -> None:
+        self.error = error
+        log.error("%s stopped: %s", self.name(), error, exc_info=not isinstance(error, SscsrError | OSError))
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1] * ninputs
+
     def to_basic_block(self) -> Any:
         # C++ does not own a Python block, and crashes on one that was collected. So the flowgraph that
         # is connecting this one, a few calls up, is made to hold it.

@@ -70,8 +70,6 @@ class classifier(Block):
             Model(model, provider, threads), sample_rate, center_freq, detect, interval, source
         )
         self.shed_samples = 0
-        self.error: Exception | None = None
-        """What ended the stream early, if anything did."""
         self._live = live
         self._shed_reported = 0.0
         self._ending = False
@@ -133,23 +131,12 @@ class classifier(Block):
         self.set_output_multiple(BUFFER // 2)
         return True
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1]
-
-    def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        try:
-            with self._lock:
-                if self._starting:
-                    self._starting = False
-                    self.engine.seek(self.nitems_read(0))
-                return WORK_DONE if self._ending else self._work(inputs[0], outputs)
-        except Exception as error:  # otherwise the thread dies and the flowgraph runs on, doing nothing
-            self._fail(error)
-            return WORK_DONE
-
-    def _fail(self, error: Exception) -> None:
-        self.error = error
-        log.error("%s stopped: %s", self.name(), error, exc_info=not isinstance(error, SscsrError | OSError))
+    def _process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        with self._lock:
+            if self._starting:
+                self._starting = False
+                self.engine.seek(self.nitems_read(0))
+            return WORK_DONE if self._ending else self._work(inputs[0], outputs)
 
     def _work(self, samples: np.ndarray, outputs: list[np.ndarray]) -> int:
         shedding = self._live and len(samples) >= BEHIND

@@ -41,10 +41,7 @@ class display(Block):
             if record.keys() >= {"label", "confidence", "start", "length"}:
                 self._waterfall.records.append(record)
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1]
-
-    def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+    def _process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         for tag in self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_freq")):
             self._canvas.center_freq = pmt.to_double(tag.value)
         self._waterfall.add(self.nitems_read(0), inputs[0])

@@ -51,6 +51,8 @@ class recorder(classifier):
         self._room = budget_mb * 1e6 - sum(path.stat().st_size for path in self._folder.iterdir())
         self._backlog = Backlog()
         self.saved = 0
+        self.save_error: OSError | None = None
+        """What stopped the saving, if the budget did not. Labels go on."""
 
     def _keep(self, samples: np.ndarray) -> None:
         # Read now, as the records that a retune closes belong to the tuning before it.
@@ -89,5 +91,5 @@ class recorder(classifier):
             self.saved += 1
         except OSError as error:
             data.unlink(missing_ok=True)
-            self._room = 0
-            log.error("nothing more is saved: %s", error)
+            self._room, self.save_error = 0, error
+            log.error("nothing more is saved: %s: %s", self._folder, error.strerror)

@@ -1,6 +1,5 @@
 """Sources of samples for the command's flowgraphs."""
 
-import logging
 import os
 import select
 import time
@@ -15,8 +14,6 @@ from sscsr.errors import SscsrError
 from sscsr.recordings import Recording, blaming
 from sscsr.recordings.recording import CHUNK, to_complex
 
-log = logging.getLogger("sscsr.blocks")
-
 WAIT_SECONDS = 0.05
 PACED_SECONDS = 0.005
 
@@ -27,18 +24,13 @@ class chunk_source(Block):
     def __init__(self, chunks: Iterator[Any], pace: float | None = None) -> None:
         """`pace`: samples a second; None for as fast as they are taken."""
         super().__init__("SSCSR source", None, [np.complex64])
-        self.error: Exception | None = None
         self._chunks, self._pace = chunks, pace
         self._held = np.empty(0, np.complex64)
         self._began: float | None = None
 
-    def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+    def _process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if not len(self._held):
-            try:
-                item = next(self._chunks, None)
-            except (SscsrError, OSError) as error:
-                self.error, item = error, None
-                log.error("%s", error)
+            item = next(self._chunks, None)
             if item is None:
                 return WORK_DONE
             if isinstance(item, tuple):

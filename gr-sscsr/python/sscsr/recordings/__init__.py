@@ -73,6 +73,8 @@ def open_recording(path: Path | str, hints: Hints | None = None) -> Recording:
     with blaming(path, NONSENSE):
         if path.is_dir():
             raise SscsrError("it is a folder, not a recording")
+        if path.is_fifo() or path.is_char_device():
+            raise SscsrError("it is a stream, not a file: pipe it into `sscsr live -`")
         if not path.stat().st_size:
             raise SscsrError("the file is empty")
         reader = next((read for suffixes, read in READERS.items() if path.name.lower().endswith(suffixes)), None)

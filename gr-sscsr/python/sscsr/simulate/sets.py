@@ -1,6 +1,7 @@
 """Simulated data sets, written as class folders that `sscsr train` and `sscsr evaluate` read."""
 
 import multiprocessing
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +77,7 @@ def write_set(kind: str, folder: Path, count: int, seed: int = 0, jobs: int = 1)
     if folder.exists() and any(folder.iterdir()):
         raise SscsrError(f"{folder} is not empty")
     shards = list(_shards(kind, folder, count, seed))
-    with multiprocessing.get_context("spawn").Pool(jobs) as pool:
+    # Ctrl-C reaches the workers too, and each would print a traceback.
+    with multiprocessing.get_context("spawn").Pool(jobs, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         for _ in tqdm(pool.imap_unordered(_write, shards), total=len(shards), unit="file", disable=None):
             pass
