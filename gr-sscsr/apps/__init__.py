@@ -1,6 +1,7 @@
 """The `sscsr` command. Each subcommand is a module with `add_arguments` and `run`, imported only when used."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -56,6 +57,8 @@ def main(arguments: list[str] | None = None) -> int:
     handler = logging.StreamHandler()
     handler.setFormatter(OneLine())
     log.handlers, log.level, log.propagate = [handler], logging.INFO, False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options = _parse(sys.argv[1:] if arguments is None else arguments)

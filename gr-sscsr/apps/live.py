@@ -81,7 +81,7 @@ def open_source(options: argparse.Namespace) -> Source:
 
 def run(options: argparse.Namespace) -> int:
     # GNU Radio and radio drivers write their messages to stdout, which is for results.
-    sys.stdout = os.fdopen(os.dup(1), "w")
+    sys.stdout = os.fdopen(os.dup(1), "w", errors=sys.stdout.errors)
     os.dup2(2, 1)
     from gnuradio import gr, sscsr  # type: ignore[attr-defined]
 

@@ -34,6 +34,11 @@ def test_a_name_cannot_act_on_the_terminal(capture, tmp_path):
     assert result.stderr.endswith("a\\x1b[2J\\nb.cu8: No such file or directory\n")
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(capture):
+    table = sscsr("classify", capture, "--name", "tür", env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    assert table.count("(t\\xfcr)") == 3
+
+
 def test_the_table_the_picture_and_the_annotations(capture, tmp_path):
     table = sscsr("classify", capture, "--plot", tmp_path / "p.svg", "--annotate").stdout
     assert re.search(r"0\.3\d+ s .* 433\.97\d* MHz .* QPSK", table)
