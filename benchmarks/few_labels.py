@@ -33,7 +33,8 @@ PAPER = SHORT | {"method": "paper"}
 OVERLAPPING = ("overlapping", 10)
 
 POOLS = ("balanced", "unbalanced 20:1", "lacks a class", "has strangers")
-POOL_CASES = [("separable", 5), ("separable", 50), OVERLAPPING, ("overlapping", 200)]
+POOL_CASES = [("separable", 5), ("separable", 30), OVERLAPPING, ("overlapping", 30)]
+"""With over 32 labels a class, runs of this length leave the pool out."""
 
 # A row is a title, the data, the labels a class, and settings.
 TABLES = {

@@ -39,7 +39,7 @@ def outputs(network: Network, corpus: Corpus, transmissions: np.ndarray, seed: i
     chosen = rng.permutation(transmissions)[: TRANSMISSIONS_A_CLASS * len(corpus.classes)]
     if not len(chosen):
         return []
-    rows = [first + rng.permutation(count)[: POOL_SIZES[-1]] for first, count, _, _ in chosen.tolist()]
+    rows = [first + rng.permutation(count)[: POOL_SIZES[-1]] for first, count, *_ in chosen.tolist()]
     device = next(network.parameters()).device
     flat = np.concatenate(rows)
     results = [

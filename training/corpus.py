@@ -18,8 +18,8 @@ VALIDATION_SHARE = 0.15
 MIN_GROUPS_TO_VALIDATE = 5
 """A class with fewer labelled files needs every one of them for training."""
 
-TRANSMISSION = np.dtype([("first", "i8"), ("count", "i8"), ("label", "i8"), ("group", "i8")])
-"""`count` rows of the windows, from row `first`."""
+TRANSMISSION = np.dtype([("first", "i8"), ("count", "i8"), ("label", "i8"), ("group", "i8"), ("source", "i8")])
+"""`count` rows of the windows, from row `first`. Those that got one label together share a `source`."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ def gather(spec: InputSpec, batches: Iterable[Examples], scratch: Path | None = 
             table["count"] = examples.counts
             table["first"] = rows + np.cumsum(examples.counts) - examples.counts
             table["group"] = groups.setdefault(examples.group, len(groups))
+            table["source"] = rows if examples.one_capture else table["first"]
             tables.append(table)
             labels.append(examples.label)
             rows += len(examples.windows)

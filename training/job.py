@@ -102,6 +102,8 @@ def _train_and_record(trainer: Trainer, corpus: Corpus, validation: np.ndarray, 
         *(part["count"].sum() for part in (corpus.labelled, corpus.unlabelled, validation)),
         corpus.spec.window,
     )
+    if len(corpus.unlabelled) and run.settings.method == "sscsr" and not trainer.phases[-1].unlabelled:
+        log.info("the labels alone fill %d steps; more --steps would use the unlabelled data too", trainer.steps)
     save_run(folder, run)
     validated = time.monotonic()
     # Into a log file, the bar writes a line a minute.

@@ -1,6 +1,5 @@
 """The methods: each is a list of phases, and each phase a loss over one batch."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ LEAST_WARM_UP_STEPS = 250
 """Once the pool is sorted by the first features found, a subtler one is seldom learnt."""
 LONGEST_WARM_UP = 0.25
 LEAST_POOL_SHARE = 0.25
-"""Of `unlabelled_batch`, however many labels there are."""
+"""Of `unlabelled_batch`. Where the labels leave less, the pool costs more than it gives, and is not used."""
 
 
 class Learner(nn.Module):
@@ -131,13 +130,12 @@ def simclr(learner: Learner, batch: Batch, _: Tensor) -> Tensor:
 
 
 def phases(settings: Settings, steps: int, labels: int, has_unlabelled: bool) -> list[Phase]:
-    """`labels` counts labelled transmissions.
+    """`labels` counts labelled captures, annotations and ready-cut windows.
 
     Every phase puts the same number of windows through the network, so that methods compare fairly.
     """
     windows = settings.labelled_batch + 2 * settings.unlabelled_batch
-    spare_pairs = (windows - settings.label_draws * labels // steps) // 2
-    pairs = min(max(spare_pairs, math.ceil(LEAST_POOL_SHARE * settings.unlabelled_batch)), settings.unlabelled_batch)
+    pairs = min((windows - settings.label_draws * labels // steps) // 2, settings.unlabelled_batch)
     warm_up = settings.warm_up and max(settings.warm_up, min(LEAST_WARM_UP_STEPS / steps, LONGEST_WARM_UP))
 
     def labels_only(share: float, loss: Loss = supervised) -> Phase:
@@ -159,4 +157,6 @@ def phases(settings: Settings, steps: int, labels: int, has_unlabelled: bool) ->
         "dcr": [both(1, dcr)],
         "cda": [both(1, cda)],
     }
-    return [phase for phase in methods[settings.method] if phase.share]
+    planned = [phase for phase in methods[settings.method] if phase.share]
+    starved = pairs < LEAST_POOL_SHARE * settings.unlabelled_batch and any(phase.unlabelled for phase in planned)
+    return [labels_only(1)] if starved else planned

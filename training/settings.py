@@ -41,7 +41,7 @@ class Settings:
     warm_up: float = 0.1
     """The share of the steps that uses labels alone. A short run gets more."""
     label_draws: int = 400
-    """Labels take up more of the batch until each is drawn this often in the run."""
+    """Labels take up more of the batch until each is drawn this often in the run. 0: they never do."""
     balance: float = 1.0
     """The weight of the term against class collapse."""
 

@@ -39,7 +39,8 @@ class Trainer:
         self.epoch_steps = min(max(passing, MIN_EPOCH_STEPS), MAX_EPOCH_STEPS)
         self.steps = settings.steps or max(settings.least_steps, settings.epochs * self.epoch_steps)
         self.step = 0
-        self.phases = phases(settings, self.steps, len(corpus.labelled), has_unlabelled=len(corpus.unlabelled) > 0)
+        labels = len(np.unique(corpus.labelled["source"]))
+        self.phases = phases(settings, self.steps, labels, has_unlabelled=len(corpus.unlabelled) > 0)
 
         torch.manual_seed(settings.seed)
         self.network = build_network(settings, corpus.spec, len(corpus.classes)).to(device)

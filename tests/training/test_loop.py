@@ -34,7 +34,7 @@ def corpus():
 
 
 def trainer(corpus, device=CPU, **chosen):
-    small = {"steps": 60, "labelled_batch": 8, "unlabelled_batch": 8}
+    small = {"steps": 60, "labelled_batch": 8, "unlabelled_batch": 8, "label_draws": 0}
     return Trainer(corpus.with_few_labels(24, 0, 0), settings_for("fingerprint", **(small | chosen)), device)
 
 
@@ -53,7 +53,8 @@ def test_every_method_learns_an_easy_task_on_the_same_batch(corpus, method):
     [
         ("sscsr", 4000, 50, [(0.1, 160, 0), (0.9, 32, 64)]),
         ("sscsr", 2000, 500, [(0.125, 160, 0), (0.875, 100, 30)]),
-        ("sscsr", 100, 500, [(0.25, 160, 0), (0.75, 128, 16)]),
+        ("sscsr", 500, 160, [(0.25, 160, 0), (0.75, 128, 16)]),
+        ("sscsr", 500, 170, [(1, 160, 0)]),
         ("paper", 100, 500, [(1, 32, 128)]),
     ],
 )
@@ -81,6 +82,14 @@ def test_the_moving_average(corpus, ema, decay, fed_back):
     before = copy.deepcopy(run.ema.classify.weight)
     run.run_step()
     torch.testing.assert_close(run.ema.classify.weight, decay * before + (1 - decay) * run.network.classify.weight)
+
+
+def test_a_capture_is_one_label_however_often_its_device_repeats():
+    windows = np.ones((500, 256), np.complex64)
+    for one_capture, pairs in ((True, 64), (False, 0)):
+        files = [Examples(windows, np.ones(500, int), name, str(name), one_capture=one_capture) for name in "ab"]
+        files.append(Examples.ready_cut(windows, None, "pool"))
+        assert Trainer(gather(SPEC, files), settings_for("device"), CPU).phases[-1].unlabelled == pairs
 
 
 def test_validation_takes_whole_files(corpus):
