@@ -77,9 +77,15 @@ def test_a_clipped_burst_with_gaps_or_distant_tones_is_one_transmission(classify
     burst = ook(60_000, rng, 120, (4, 8)) if name == "OOK" else fsk(60_000, rng, 0.14, 120)
     samples = band(200_000, [(90_000, burst, 0.09)], rng, 100)
     (record,) = classify(np.clip(samples.view(np.float32), -45, 45).view(np.complex64))
+    assert record["label"] == name
     assert record["start"] == pytest.approx(90_000, abs=300)
     assert record["length"] == pytest.approx(60_000, abs=1200)
     assert record["frequency"] == pytest.approx(0.09 * RATE, abs=0.1 * RATE if name == "2FSK" else 1000)
+
+
+@pytest.mark.parametrize("deviation", [0.08, 0.13, 0.19])
+def test_slow_wide_fsk_is_not_taken_for_a_chirp(classify, rng, deviation):
+    assert labels(classify(band(100_000, [(70_000, fsk(30_000, rng, deviation, 250), 0.1)], rng, 100))) == ["2FSK"]
 
 
 def test_signals_at_once_are_each_named(classify, rng):

@@ -57,10 +57,13 @@ def _frequency_keyed(levels: np.ndarray, length: int, index: float, pulse: Calla
 
 def fsk2(rng: Generator, length: int, width: float) -> np.ndarray:
     index = rng.choice(
-        [1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40), log_uniform(rng, 10, 120)]
+        [1, log_uniform(rng, 0.7, 3), log_uniform(rng, 0.7, 3), log_uniform(rng, 3, 40), log_uniform(rng, 15, 120)]
     )
     bits = chips(rng, _count(length, width / (1 + index)), sparse=False)
-    samples = _frequency_keyed(bits - 0.5, length, index, gaussian(rng.choice([0.35, 0.5, 1, 2, 8, 8])))
+    # Slow, wide keying can jump between its tones within a sample, as a chirp does when it starts again.
+    sharp = index > 10 and rng.random() < 0.5
+    pulse = gaussian(index * log_uniform(rng, 0.3, 5) if sharp else rng.choice([0.35, 0.5, 1, 2, 8, 8]))
+    samples = _frequency_keyed(bits - 0.5, length, index, pulse)
     imbalance = rng.choice([0, rng.normal(0, 0.2)])
     return samples * (1 + np.float32(imbalance) * shape(bits - 0.5, length, gaussian(1)).real)
 
