@@ -68,6 +68,11 @@ TABLES = {
         ("200 labels, default", "overlapping", 200, SHORT),
         ("200 labels, without their larger share", "overlapping", 200, SHORT | {"label_draws": 0}),
     ],
+    "small-pool": [
+        (f"{data}, 30 labels, {method}", f"{data}/unbalanced 20:1", 30, SHORT | {"method": method})
+        for data in ("separable", "overlapping")
+        for method in ("sscsr", "supervised")
+    ],
     "consistency": [
         (title, "separable", 50, PAPER | change)
         for title, change in {

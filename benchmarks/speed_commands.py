@@ -16,13 +16,13 @@ from gnuradio import blocks, gr
 from scipy import io
 from scipy.io import wavfile
 from signals import band_of_eight, modulated, with_noise
+from speed_streams import RATE, flowgraph_rate
 
 from sscsr.annotate import new_metadata, write_metadata
 from sscsr.datasets import Request, open_dataset
 from sscsr.simulate.pulses import noise
 from sscsr.training.corpus import gather
 
-RATE = 20e6
 MEASURED_COMMAND = """
 import sys, sscsr.cli
 assert sscsr.cli.main(sys.argv[1:]) == 0
@@ -73,11 +73,13 @@ def commands(rng, repeats):
     began = time.perf_counter()
     subprocess.run([*COMMAND, "--help"], capture_output=True, check=True)
     print_row("--help", f"{time.perf_counter() - began:.2f}", "", "")
+    print_row("the block, on the same signals", "", f"{flowgraph_rate(band, seconds=4) / 1e6:.1f}", "")
     cases = [("2048k.cu8", 1), *((f"20Msps.{form}", 24) for form in FORMATS), ("20Msps.cf32", 240)]
     for name, copies in cases:
         with tempfile.TemporaryDirectory() as scratch:
             path, count = Path(scratch, name), copies * len(band) / 1e6
             write_recording(path, band, copies)
+            os.sync()  # or writing it out is timed too
             seconds, megabytes = timed("classify", path, "--json")
         print_row(f"classify {count:.0f} MS, {name}", f"{seconds:.2f}", f"{count / seconds:.1f}", f"{megabytes:.0f}")
 
@@ -106,6 +108,7 @@ def workbench(rng, repeats):
         with tempfile.TemporaryDirectory() as scratch:
             data, run, model = (Path(scratch, name) for name in ("data", "run", "model.onnx"))
             write_folder(data, kind, files, rng)
+            os.sync()
             calls = [
                 ("train", data, "-o", run, "--steps", 100),
                 ("export", run, "-o", model),

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -139,6 +140,15 @@ class StreamClassifier:
         return record
 
 
+def _read_ahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    """The next chunk is read and decoded on another core while this one is classified."""
+    with ThreadPoolExecutor(1, "sscsr reader") as reader:
+        coming = reader.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield chunk
+
+
 def classify_recording(recording: Recording, model: Model, **options: Any) -> Iterator[Record]:
     """`options` are those of `StreamClassifier`."""
     with blaming(recording.path):
@@ -149,7 +159,7 @@ def classify_recording(recording: Recording, model: Model, **options: Any) -> It
         for segment in recording.segments:
             yield from classifier.change(center_freq=segment.center_freq)
             classifier.set_time(segment.time)
-            for chunk in segment.chunks():
+            for chunk in _read_ahead(segment.chunks()):
                 usable = usable or bool((np.isfinite(chunk) & (chunk != chunk[0])).any())
                 yield from classifier.push(chunk)
         if not usable:
