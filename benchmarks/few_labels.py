@@ -22,7 +22,7 @@ from sscsr.datasets import Request, open_dataset
 from sscsr.datasets.captures import main_signal
 from sscsr.evaluation import outcomes, summarise
 from sscsr.export import export
-from sscsr.recordings import find_recordings
+from sscsr.io.recordings import find_recordings
 from sscsr.simulate.fingerprints import SCENARIOS, transmit
 from sscsr.training.job import train
 

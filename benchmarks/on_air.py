@@ -10,7 +10,7 @@ from scipy import fft
 from signals import band_of_eight, classify, modulated, with_noise
 
 from sscsr import Hints, Model, StreamClassifier, classify_recording, open_recording
-from sscsr.recordings import find_recordings
+from sscsr.io.recordings import find_recordings
 from sscsr.simulate.pulses import log_uniform, noise
 
 FSK_DEVICES = ("oil-sonic-smart", "efergy")

@@ -15,7 +15,7 @@ from gnuradio import blocks, gr, sscsr, zeromq
 from on_air import main_label
 
 from sscsr import Hints, Model, classify_recording, open_recording
-from sscsr.recordings import find_recordings
+from sscsr.io.recordings import find_recordings
 
 ANSWERS = 15
 

@@ -18,8 +18,8 @@ from scipy.io import wavfile
 from signals import band_of_eight, modulated, with_noise
 from speed_streams import RATE, flowgraph_rate
 
-from sscsr.annotate import new_metadata, write_metadata
 from sscsr.datasets import Request, open_dataset
+from sscsr.io.annotate import new_metadata, write_metadata
 from sscsr.simulate.pulses import noise
 from sscsr.training.corpus import gather
 

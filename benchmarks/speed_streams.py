@@ -17,9 +17,9 @@ from gnuradio.sscsr.sources import chunk_source
 from signals import band_of_eight, modulated, with_noise
 
 from sscsr import Model, StreamClassifier
-from sscsr.model import BUNDLED
+from sscsr.infer.model import BUNDLED
+from sscsr.io.sockets import Socket, parse
 from sscsr.simulate.pulses import noise
-from sscsr.wire import Socket, parse
 
 RATE = 20e6
 SOAK_SAMPLES = 10**10

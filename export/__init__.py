@@ -9,10 +9,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from sscsr.card import KEY
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
-from sscsr.session import cpu_session
+from sscsr.infer.metadata import KEY
+from sscsr.infer.session import cpu_session
+from sscsr.io.files import atomic_write
 from sscsr.training.networks import SILENCE, Network, mean_square
 from sscsr.training.run_folder import load_run
 
@@ -67,13 +67,13 @@ def check_parity(module: nn.Module, model: bytes, window: int) -> None:
 
 def export(folder: Path, path: Path) -> None:
     run = load_run(folder)
-    if run.card is None:
+    if run.metadata is None:
         raise SscsrError(f"{folder}: its training did not finish; continue it with `sscsr train --resume`")
     if path.suffix.lower() != ".onnx":
         raise SscsrError(f"{path}: a model's name must end in .onnx")
     module = Deployed(run.ema_network())
     model = to_onnx(module, run.spec.window, OUTPUTS)
-    onnx.helper.set_model_props(model, {KEY: run.card.to_json()})
+    onnx.helper.set_model_props(model, {KEY: run.metadata.to_json()})
     contents = model.SerializeToString()
     check_parity(module, contents, run.spec.window)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sscsr.decide import POOL_SIZES, Calibration, log_probabilities, nearness, softmax, unit
+from sscsr.infer.decide import POOL_SIZES, Calibration, log_probabilities, nearness, softmax, unit
 from sscsr.training.corpus import UNLABELLED, Corpus
 from sscsr.training.networks import Network
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sscsr.datasets.examples import Examples
 from sscsr.errors import SscsrError
-from sscsr.recordings import blaming
+from sscsr.io.recordings import blaming
 from sscsr.spec import InputSpec, check_classes
 
 UNLABELLED = -1

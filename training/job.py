@@ -12,10 +12,10 @@ from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from sscsr.card import Card
 from sscsr.datasets import Request, open_dataset
 from sscsr.errors import SscsrError
-from sscsr.recordings import Hints
+from sscsr.infer.metadata import Metadata
+from sscsr.io.recordings import Hints
 from sscsr.training.calibrate import accuracy, calibrate, outputs
 from sscsr.training.corpus import Corpus, gather
 from sscsr.training.devices import choose_device, process_group
@@ -123,7 +123,7 @@ def _train_and_record(trainer: Trainer, corpus: Corpus, validation: np.ndarray, 
                 board.add_scalar(name, value, trainer.step)
             bar.set_postfix(figures, refresh=False)
             save_run(folder, replace(run, state=trainer.state()))
-    card = Card(corpus.spec, corpus.classes, calibrate(trainer.ema, corpus, validation))
-    run = replace(run, state=trainer.state(), card=card)
+    metadata = Metadata(corpus.spec, corpus.classes, calibrate(trainer.ema, corpus, validation))
+    run = replace(run, state=trainer.state(), metadata=metadata)
     save_run(folder, run)
     return run

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from sscsr.card import Card
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
+from sscsr.infer.metadata import Metadata
+from sscsr.io.files import atomic_write
 from sscsr.spec import InputSpec
 from sscsr.training.networks import Network, build_network
 from sscsr.training.settings import Settings
@@ -28,7 +28,7 @@ class Run:
     """How the data was read: the hints and the range of SNR."""
     digest: str
     state: dict[str, Any]
-    card: Card | None
+    metadata: Metadata | None
     """Set once training has finished."""
 
     def ema_network(self) -> Network:
@@ -47,7 +47,7 @@ def save_run(folder: Path, run: Run) -> None:
         "data_digest": run.digest,
     }
     contents = io.BytesIO()
-    torch.save(about | {"state": run.state, "card": run.card and run.card.to_json()}, contents)
+    torch.save(about | {"state": run.state, "card": run.metadata and run.metadata.to_json()}, contents)
     with atomic_write(folder / CHECKPOINT) as file:
         file.write(contents.getbuffer())
     with atomic_write(folder / "settings.json") as file:
@@ -72,5 +72,5 @@ def load_run(folder: Path) -> Run:
         saved["reading"],
         saved["data_digest"],
         saved["state"],
-        Card.from_json(saved["card"]) if saved["card"] else None,
+        Metadata.from_json(saved["card"]) if saved["card"] else None,
     )

@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 from sscsr.errors import SscsrError
-from sscsr.table import printable
+from sscsr.io.table import printable
 
 COMMANDS = {
     "demo": "run a simulated radio through the classifier, and show sent beside recognised",

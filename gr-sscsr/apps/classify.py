@@ -4,10 +4,10 @@ from pathlib import Path
 
 from sscsr.cli import options as shared
 from sscsr.errors import SscsrError
-from sscsr.model import Model
-from sscsr.recordings import each_once, find_recordings, open_recording
-from sscsr.stream import classify_recording
-from sscsr.table import Printer, printable
+from sscsr.infer.model import Model
+from sscsr.io.recordings import each_once, find_recordings, open_recording
+from sscsr.io.table import Printer, printable
+from sscsr.pipeline import classify_recording
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def _picture_paths(options: argparse.Namespace) -> list[Path | None]:
     if options.plot is None:
         return [None] * len(options.files)
     if options.plot.suffix and not options.plot.is_dir():
-        from sscsr.pictures import check_picture_name
+        from sscsr.plots import check_picture_name
 
         check_picture_name(options.plot)
         if len(options.files) > 1:
@@ -58,11 +58,11 @@ def _classify(path: Path, picture: Path | None, model: Model, options: argparse.
     if not show.count:
         log.info("%s: no signal was found", path)
     if options.annotate:
-        from sscsr.annotate import annotate
+        from sscsr.io.annotate import annotate
 
         log.info("annotated %s", annotate(recording, kept))
     if picture:
-        from sscsr.pictures.spectrogram import draw_spectrogram
+        from sscsr.plots.spectrogram import draw_spectrogram
 
         draw_spectrogram(recording, kept, picture)
         log.info("drew %s", picture)

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from sscsr.cli.options import positive
-from sscsr.table import hertz_text
+from sscsr.io.table import hertz_text
 
 SAMPLE_RATE = 250_000
 CONNECT_SECONDS = 0.2
@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> int:
     from gnuradio.sscsr.modulators import MODULATORS, demo_source
 
     from sscsr.cli.flowgraph import add_window, run_to_end
-    from sscsr.wire import Socket, parse
+    from sscsr.io.sockets import Socket, parse
 
     throttle = blocks.throttle(gr.sizeof_gr_complex, SAMPLE_RATE)
     classifier = sscsr.classifier(sample_rate=SAMPLE_RATE)

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.report:
-        from sscsr.pictures import check_picture_name
+        from sscsr.plots import check_picture_name
 
         check_picture_name(options.report)
     model = shared.load_model(options)
@@ -46,6 +46,6 @@ def run(options: argparse.Namespace) -> None:
             if summary[key]:
                 print(f"\n{title}", *(f"{value:7.1%}  {name}" for name, value in summary[key].items()), sep="\n")
     if options.report:
-        from sscsr.pictures.report import draw_report
+        from sscsr.plots.report import draw_report
 
         draw_report(summary, results, options.report)

@@ -12,7 +12,7 @@ from gnuradio.sscsr.base import LABELS, Block, from_pmt
 
 from sscsr.cli import INTERRUPTED
 from sscsr.errors import SscsrError
-from sscsr.stream import Record
+from sscsr.record import Record
 
 GRACE_SECONDS = 0.3
 

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
+from sscsr.io.files import atomic_write
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ import numpy as np
 from sscsr.cli import options as shared
 from sscsr.datasets import Request
 from sscsr.errors import SscsrError
+from sscsr.io.table import hertz_text, printable
 from sscsr.labelling import answers
 from sscsr.labelling.questions import Questions, Transmission, transmissions
-from sscsr.table import hertz_text, printable
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _show(item: Transmission, stands_for: int, picture: Path) -> None:
-    from sscsr.pictures.spectrogram import draw_question
+    from sscsr.plots.spectrogram import draw_question
 
     record, rate = item.record, item.recording.sample_rate
     envelope = draw_question(item.recording, record, picture)[:TRACE_SAMPLES]

@@ -5,8 +5,8 @@ import logging
 import zmq
 
 from sscsr.cli.options import positive
-from sscsr.table import Printer
-from sscsr.wire import DEFAULT_ADDRESS, Socket, parse
+from sscsr.io.sockets import DEFAULT_ADDRESS, Socket, parse
+from sscsr.io.table import Printer
 
 log = logging.getLogger(__name__)
 

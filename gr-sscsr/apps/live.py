@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from sscsr.cli import options as shared
 from sscsr.errors import SscsrError
-from sscsr.recordings import open_recording
-from sscsr.recordings.raw import component_type
-from sscsr.table import Printer
-from sscsr.wire import DEFAULT_ADDRESS, FORMATS
+from sscsr.io.recordings import open_recording
+from sscsr.io.recordings.raw import component_type
+from sscsr.io.sockets import DEFAULT_ADDRESS, FORMATS
+from sscsr.io.table import Printer
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import argparse
 import math
 from typing import TYPE_CHECKING, Any
 
-from sscsr.recordings import Hints
+from sscsr.io.recordings import Hints
 
 if TYPE_CHECKING:
-    from sscsr.model import Model
+    from sscsr.infer.model import Model
 
 SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
@@ -54,7 +54,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def load_model(options: argparse.Namespace) -> "Model":
-    from sscsr.model import Model
+    from sscsr.infer.model import Model
 
     return Model(options.model, options.provider, options.threads)
 

@@ -13,10 +13,11 @@ from gnuradio import blocks, gr, sscsr, zeromq
 from gnuradio.sscsr.base import MAX_WAITING_LABELS
 from helpers import RATE, THREE, free_address, labels, wait_for
 
-from sscsr import classify_recording, open_recording, pmt_bytes
+from sscsr import classify_recording, open_recording
 from sscsr.cli.flowgraph import callback_sink
-from sscsr.model import BUNDLED
-from sscsr.wire import Socket
+from sscsr.infer.model import BUNDLED
+from sscsr.io import pmt_bytes
+from sscsr.io.sockets import Socket
 
 EXPECTED = [name for name, *_ in THREE]
 

@@ -16,9 +16,9 @@ import pytest
 import zmq
 from helpers import COMMAND, RATE, ROOT, THREE, band, free_address, json_lines, labels, psk, sscsr, wait_for
 
-from sscsr import pmt_bytes
 from sscsr.dsp import phasor
-from sscsr.wire import Socket, parse
+from sscsr.io import pmt_bytes
+from sscsr.io.sockets import Socket, parse
 
 EXPECTED = [name for name, *_ in THREE]
 FLOWGRAPHS = ROOT / "flowgraphs"

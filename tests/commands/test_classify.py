@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, json_lines, sscsr
 
 from sscsr.cli import COMMANDS, _parse
-from sscsr.files import atomic_write
+from sscsr.io.files import atomic_write
 
 
 def test_one_bad_file_is_named_and_the_rest_are_done(capture, tmp_path):

@@ -99,7 +99,7 @@ def test_two_ranks_train_one_run(trained, tmp_path):
         Request(window=256),
     )
     two, one = weights(tmp_path / "two"), weights(tmp_path / "one")
-    assert load_run(tmp_path / "two").card
+    assert load_run(tmp_path / "two").metadata
     assert (two - one).abs().max() > 1e-3  # the second rank's batches counted
 
 

@@ -7,11 +7,11 @@ from sscsr.errors import SscsrError
 
 # Imported on first use, so that `sscsr --help` does not wait for NumPy.
 _HOMES = {
-    "Hints": "recordings",
-    "Model": "model",
-    "StreamClassifier": "stream",
-    "classify_recording": "stream",
-    "open_recording": "recordings",
+    "Hints": "io.recordings",
+    "Model": "infer.model",
+    "StreamClassifier": "pipeline",
+    "classify_recording": "pipeline",
+    "open_recording": "io.recordings",
 }
 __all__ = ["SscsrError", *_HOMES]
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sscsr.datasets import Examples
-from sscsr.decide import Verdict, log_probabilities
 from sscsr.errors import SscsrError
-from sscsr.model import Model
+from sscsr.infer.decide import Verdict, log_probabilities
+from sscsr.infer.model import Model
 from sscsr.spec import UNKNOWN
 
 CONFIDENCE_BINS = 15

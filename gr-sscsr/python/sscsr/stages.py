@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscsr.decide import Verdict, log_probabilities
 from sscsr.errors import SscsrError
-from sscsr.frontend.condition import condition
+from sscsr.extract.condition import condition
 from sscsr.frontend.finder import Finder
 from sscsr.frontend.signal import Signal
-from sscsr.model import Model
+from sscsr.infer.decide import Verdict, log_probabilities
+from sscsr.infer.model import Model
 
 GROUP = 16
 """Without detection, windows are judged in groups of this many, and a record ends where the class changes."""
@@ -75,7 +75,7 @@ class Windowing:
         self.rest = np.empty(0, np.complex64)
         self._classes = len(model.classes)
         # A row is one window's log-probabilities and then its embedding.
-        self._rows = np.empty((0, self._classes + model.card.calibration.bank.shape[-1]), np.float32)
+        self._rows = np.empty((0, self._classes + model.metadata.calibration.bank.shape[-1]), np.float32)
         self._sum = np.zeros(self._rows.shape[1])
         self._count = self._best = 0
         self.undecided = 0

@@ -10,8 +10,8 @@ import numpy as np
 import pmt
 from gnuradio import gr  # type: ignore[attr-defined]
 
-from sscsr import pmt_bytes
 from sscsr.errors import SscsrError
+from sscsr.io import pmt_bytes
 
 log = logging.getLogger("sscsr.blocks")
 

@@ -8,8 +8,8 @@ import pmt
 from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, WORK_DONE, Block, Outbox, from_pmt
 
 from sscsr.errors import SscsrError
-from sscsr.model import Model
-from sscsr.stream import Record, StreamClassifier
+from sscsr.infer.model import Model
+from sscsr.pipeline import Record, StreamClassifier
 
 log = logging.getLogger("sscsr.blocks")
 

@@ -12,7 +12,7 @@ from gnuradio.sscsr.base import to_pmt
 from gnuradio.sscsr.classifier import classifier
 
 from sscsr.backlog import Backlog
-from sscsr.stream import Record
+from sscsr.record import Record
 
 LABEL_TAG = pmt.intern("label")
 STALL_SECONDS = 1.0

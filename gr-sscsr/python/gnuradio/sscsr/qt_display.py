@@ -7,7 +7,7 @@ from gnuradio.sscsr.base import LABELS, Block, from_pmt
 from gnuradio.sscsr.waterfall import BINS, ROWS, Waterfall
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from sscsr.table import hertz_text
+from sscsr.io.table import hertz_text
 
 FRAME_MS = 100
 SHADES = ((60, 10, 90), (45, 105, 140), (55, 185, 120), (250, 230, 40))

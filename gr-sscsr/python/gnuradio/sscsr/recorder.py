@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from gnuradio.sscsr.classifier import classifier
 
-from sscsr.annotate import annotation, new_metadata, write_metadata
 from sscsr.backlog import Backlog
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
 from sscsr.frontend.grid import Grid
+from sscsr.io.annotate import annotation, new_metadata, write_metadata
+from sscsr.io.files import atomic_write
+from sscsr.record import Record
 from sscsr.spec import UNKNOWN
-from sscsr.stream import Record
 
 log = logging.getLogger("sscsr.blocks")
 

@@ -11,8 +11,8 @@ import pmt
 from gnuradio.sscsr.base import WORK_DONE, Block
 
 from sscsr.errors import SscsrError
-from sscsr.recordings import Recording, blaming
-from sscsr.recordings.recording import CHUNK, to_complex
+from sscsr.io.recordings import Recording, blaming
+from sscsr.io.recordings.recording import CHUNK, to_complex
 
 WAIT_SECONDS = 0.05
 PACED_SECONDS = 0.005

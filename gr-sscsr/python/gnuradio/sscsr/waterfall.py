@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from sscsr.frontend.grid import ROW_FRAMES, Grid
-from sscsr.stream import Record
+from sscsr.record import Record
 
 ROWS = 400
 BINS = 512

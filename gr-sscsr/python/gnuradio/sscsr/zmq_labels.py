@@ -8,7 +8,7 @@ import zmq
 from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, Audience, Block, from_pmt, to_pmt
 
 from sscsr.errors import SscsrError
-from sscsr.wire import DEFAULT_ADDRESS, FORMATS, Socket, parse
+from sscsr.io.sockets import DEFAULT_ADDRESS, FORMATS, Socket, parse
 
 log = logging.getLogger("sscsr.blocks")
 

@@ -7,7 +7,7 @@ from sscsr.datasets.examples import Dataset, Examples, Request
 from sscsr.datasets.folder import read_folder
 from sscsr.datasets.published import read_pickle, read_radioml_2018
 from sscsr.errors import SscsrError
-from sscsr.recordings import NONSENSE, blaming
+from sscsr.io.recordings import NONSENSE, blaming
 
 __all__ = ["Dataset", "Examples", "Request", "open_dataset"]
 

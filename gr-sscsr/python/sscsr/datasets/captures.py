@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.datasets.examples import Examples
-from sscsr.frontend.condition import condition
+from sscsr.extract.condition import condition
 from sscsr.frontend.finder import HISTORY, Finder
 from sscsr.frontend.signal import Signal
-from sscsr.recordings import Recording
-from sscsr.recordings.recording import Annotation
+from sscsr.io.recordings import Recording
+from sscsr.io.recordings.recording import Annotation
 from sscsr.spec import InputSpec
 
 TRAINING_WINDOWS = 64

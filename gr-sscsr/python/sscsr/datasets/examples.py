@@ -6,7 +6,7 @@ import numpy as np
 
 from sscsr.errors import SscsrError
 from sscsr.frontend.grid import MAX_POWER
-from sscsr.recordings import Hints
+from sscsr.io.recordings import Hints
 from sscsr.spec import InputSpec
 
 

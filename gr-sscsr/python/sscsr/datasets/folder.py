@@ -15,8 +15,8 @@ from tqdm import tqdm
 from sscsr.datasets.captures import capture_examples, main_signal
 from sscsr.datasets.examples import Dataset, Examples, Request, ready_cut_spec
 from sscsr.errors import SscsrError
-from sscsr.recordings import NONSENSE, blaming, find_recordings, open_recording
-from sscsr.recordings.arrays import map_npy
+from sscsr.io.recordings import NONSENSE, blaming, find_recordings, open_recording
+from sscsr.io.recordings.arrays import map_npy
 from sscsr.spec import InputSpec
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sscsr.datasets.examples import Dataset, Examples, Request, ready_cut_spec
 from sscsr.errors import SscsrError
-from sscsr.recordings.recording import to_complex
+from sscsr.io.recordings.recording import to_complex
 
 RADIOML_2018_CLASSES = (
     "OOK 4ASK 8ASK BPSK QPSK 8PSK 16PSK 32PSK 16APSK 32APSK 64APSK 128APSK 16QAM 32QAM 64QAM 128QAM 256QAM "

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from sscsr.dsp import Spectrum, power, runs, smooth
-from sscsr.frontend.carrier import sideband_width
+from sscsr.extract.carrier import sideband_width
 from sscsr.frontend.grid import Grid
 from sscsr.frontend.structure import has_structure, is_keyed
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from sscsr.annotate import annotation, metadata_of, write_metadata
+from sscsr.io.annotate import annotation, metadata_of, write_metadata
+from sscsr.io.recordings import blaming
 from sscsr.labelling.questions import Transmission
-from sscsr.recordings import blaming
 from sscsr.spec import check_name
 
 GENERATOR = "gr-sscsr label"

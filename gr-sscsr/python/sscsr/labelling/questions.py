@@ -11,12 +11,12 @@ from tqdm import tqdm
 from sscsr.datasets import Request
 from sscsr.datasets.captures import Part, capture_parts
 from sscsr.datasets.folder import capture_spec, label_files
-from sscsr.decide import Verdict
 from sscsr.errors import SscsrError
-from sscsr.frontend.condition import condition
+from sscsr.extract.condition import condition
+from sscsr.infer.decide import Verdict
+from sscsr.infer.model import Model
+from sscsr.io.recordings import Recording, blaming, open_recording
 from sscsr.labelling.similarity import describe
-from sscsr.model import Model
-from sscsr.recordings import Recording, blaming, open_recording
 from sscsr.spec import InputSpec
 
 log = logging.getLogger(__name__)

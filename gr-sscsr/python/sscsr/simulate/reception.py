@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy import fft
 
 from sscsr.dsp import phasor, power, unit_power
-from sscsr.frontend.condition import condition
+from sscsr.extract.condition import condition
 from sscsr.frontend.finder import Finder
 from sscsr.frontend.grid import Grid
 from sscsr.simulate.modulations import MODULATIONS

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
+from sscsr.io.files import atomic_write
 from sscsr.simulate.fingerprints import SCENARIOS, transmit
 from sscsr.simulate.modulations import MODULATIONS
 from sscsr.simulate.reception import SOURCES, SPEC, found_windows, raw_windows

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from scipy import io
 from scipy.io import wavfile
 
-from sscsr import Hints, SscsrError, classify_recording, open_recording, pmt_bytes, wire
-from sscsr.annotate import annotate
-from sscsr.recordings import find_recordings
-from sscsr.recordings.names import parse_name
+from sscsr import Hints, SscsrError, classify_recording, open_recording, wire
+from sscsr.io import pmt_bytes
+from sscsr.io.annotate import annotate
+from sscsr.io.recordings import find_recordings
+from sscsr.io.recordings.names import parse_name
 
 EXPECTED = [name for name, *_ in THREE]
 

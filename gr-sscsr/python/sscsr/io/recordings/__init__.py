@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from sscsr.errors import SscsrError
-from sscsr.recordings import sigmf_files
-from sscsr.recordings.arrays import read_mat, read_npy
-from sscsr.recordings.file_meta import is_file_meta, read_file_meta
-from sscsr.recordings.names import DATATYPES, REAL_EXTENSIONS, UNTYPED_EXTENSIONS, parse_name
-from sscsr.recordings.raw import read_raw
-from sscsr.recordings.recording import Hints, Recording, check_hz
-from sscsr.recordings.wav import read_wav
+from sscsr.io.recordings import sigmf_files
+from sscsr.io.recordings.arrays import read_mat, read_npy
+from sscsr.io.recordings.file_meta import is_file_meta, read_file_meta
+from sscsr.io.recordings.names import DATATYPES, REAL_EXTENSIONS, UNTYPED_EXTENSIONS, parse_name
+from sscsr.io.recordings.raw import read_raw
+from sscsr.io.recordings.recording import Hints, Recording, check_hz
+from sscsr.io.recordings.wav import read_wav
 
 __all__ = ["Hints", "Recording", "blaming", "each_once", "find_recordings", "open_recording"]
 

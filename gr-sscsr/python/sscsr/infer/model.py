@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from sscsr.card import KEY, Card
-from sscsr.decide import Verdict, decide, log_probabilities
 from sscsr.errors import SscsrError
-from sscsr.recordings import blaming
-from sscsr.session import PROVIDERS, cpu_session, cuda_session
+from sscsr.infer.decide import Verdict, decide, log_probabilities
+from sscsr.infer.metadata import KEY, Metadata
+from sscsr.infer.session import PROVIDERS, cpu_session, cuda_session
+from sscsr.io.recordings import blaming
 from sscsr.spec import UNKNOWN, InputSpec
 
 log = logging.getLogger(__name__)
 
-BUNDLED = Path(__file__).parent / "models" / "modulation.onnx"
+BUNDLED = Path(__file__).parents[1] / "models" / "modulation.onnx"
 MAX_BYTES = 1 << 30
 MAX_THREADS = 256
 CPU_BATCH_SAMPLES = 1 << 15
@@ -26,7 +26,7 @@ GPU_BATCH_SAMPLES = 1 << 18
 
 
 class Model:
-    card: Card
+    metadata: Metadata
     spec: InputSpec
     classes: tuple[str, ...]
 
@@ -64,13 +64,13 @@ class Model:
             self._session = cpu_session(contents)
         except Exception as error:  # onnxruntime's errors share no other base
             raise SscsrError("it is damaged, or not an ONNX model") from error
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        if KEY not in metadata:
+        properties = self._session.get_modelmeta().custom_metadata_map
+        if KEY not in properties:
             raise SscsrError("it is not a gr-sscsr model; make one with `sscsr export`")
-        self.card = Card.from_json(metadata[KEY])
-        self.spec, self.classes = self.card.spec, self.card.classes
+        self.metadata = Metadata.from_json(properties[KEY])
+        self.spec, self.classes = self.metadata.spec, self.metadata.classes
         shapes = [port.shape[1:] for port in (*self._session.get_inputs(), *self._session.get_outputs())]
-        if shapes != [[self.spec.window, 2], [len(self.classes)], [self.card.calibration.bank.shape[-1]]]:
+        if shapes != [[self.spec.window, 2], [len(self.classes)], [self.metadata.calibration.bank.shape[-1]]]:
             raise SscsrError("its network does not match its metadata")
         self._input = self._session.get_inputs()[0].name
         return contents
@@ -109,7 +109,7 @@ class Model:
         return probabilities[:count], embeddings[:count]
 
     def decide(self, evidence: np.ndarray, embeddings: np.ndarray, pooled: int) -> list[Verdict]:
-        return decide(self.classes, self.card.calibration, evidence, embeddings, pooled)
+        return decide(self.classes, self.metadata.calibration, evidence, embeddings, pooled)
 
     def judge(self, windows: np.ndarray) -> Verdict:
         """One verdict on all the windows of a transmission."""

@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 import zmq
 
-from sscsr import pmt_bytes
 from sscsr.errors import SscsrError
+from sscsr.io import pmt_bytes
 from sscsr.spec import MAX_NAME_BYTES
 
 log = logging.getLogger(__name__)

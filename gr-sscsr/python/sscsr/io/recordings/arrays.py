@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.recordings.names import parse_name
-from sscsr.recordings.raw import plain_recording
-from sscsr.recordings.recording import CHUNK, Hints, Layout, Recording, Segment
+from sscsr.io.recordings.names import parse_name
+from sscsr.io.recordings.raw import plain_recording
+from sscsr.io.recordings.recording import CHUNK, Hints, Layout, Recording, Segment
 
 RATE_NAMES = ("samplerate", "sampratehz", "samprate", "fs")
 CENTRE_NAMES = ("centerfreq", "centerfrequency", "centrefreq", "cntrfreq", "fc")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.recordings.names import DATATYPES, REAL_EXTENSIONS, parse_name
-from sscsr.recordings.recording import Hints, Layout, Recording
+from sscsr.io.recordings.names import DATATYPES, REAL_EXTENSIONS, parse_name
+from sscsr.io.recordings.recording import Hints, Layout, Recording
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from sscsr.decide import unit
 from sscsr.evaluation import Outcome
-from sscsr.pictures import picture
+from sscsr.infer.decide import unit
+from sscsr.plots import picture
 
 MAX_POINTS = 4000
 MAX_NUMBERED = 26

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.model import Model
-from sscsr.recordings import Recording, blaming
-from sscsr.recordings.recording import check_hz
+from sscsr.infer.model import Model
+from sscsr.io.recordings import Recording, blaming
+from sscsr.io.recordings.recording import check_hz
+from sscsr.record import Record
 from sscsr.spec import check_name
 from sscsr.stages import Detecting, Finding, Windowing
 
-Record = dict[str, Any]
 CLOCKS_KEPT = 256
 
 

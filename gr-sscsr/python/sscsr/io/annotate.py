@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
-from sscsr.recordings import Recording, blaming, sigmf_files
-from sscsr.stream import Record
+from sscsr.io.files import atomic_write
+from sscsr.io.recordings import Recording, blaming, sigmf_files
+from sscsr.record import Record
 
 SIGMF_VERSION = "1.2.5"
 

@@ -8,7 +8,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from sscsr.errors import SscsrError
-from sscsr.files import atomic_write
+from sscsr.io.files import atomic_write
 
 SUFFIXES = (".png", ".svg", ".pdf")
 

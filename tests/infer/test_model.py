@@ -11,8 +11,8 @@ from scipy import signal
 from sscsr import Model, SscsrError, StreamClassifier, classify_recording, open_recording
 from sscsr.datasets import Request, open_dataset
 from sscsr.evaluation import calibration_error
-from sscsr.model import BUNDLED
-from sscsr.session import cuda_obstacle
+from sscsr.infer.model import BUNDLED
+from sscsr.infer.session import cuda_obstacle
 
 
 def test_the_bundled_model_is_small_and_has_its_classes(model):

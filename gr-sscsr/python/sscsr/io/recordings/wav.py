@@ -9,8 +9,8 @@ from typing import IO
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.recordings.raw import plain_recording
-from sscsr.recordings.recording import Hints, Layout, Recording
+from sscsr.io.recordings.raw import plain_recording
+from sscsr.io.recordings.recording import Hints, Layout, Recording
 
 log = logging.getLogger(__name__)
 

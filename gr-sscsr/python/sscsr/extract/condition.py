@@ -6,10 +6,10 @@ import numpy as np
 from scipy import fft
 
 from sscsr.dsp import Spectrum, is_clipped, phasor, power, quantile, raised_cosine, runs, smooth, unit_power
-from sscsr.frontend.carrier import sideband_width
+from sscsr.extract.carrier import sideband_width
+from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
 from sscsr.frontend.finder import HISTORY
 from sscsr.frontend.signal import Signal
-from sscsr.frontend.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
 from sscsr.spec import InputSpec
 
 OCCUPANCY = 0.35

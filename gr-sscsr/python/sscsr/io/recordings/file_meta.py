@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sscsr import pmt_bytes
 from sscsr.errors import SscsrError
-from sscsr.recordings.names import parse_name
-from sscsr.recordings.recording import Hints, Layout, Recording, Segment
+from sscsr.io import pmt_bytes
+from sscsr.io.recordings.names import parse_name
+from sscsr.io.recordings.recording import Hints, Layout, Recording, Segment
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from sscsr.frontend.grid import Grid
-from sscsr.pictures import picture
-from sscsr.recordings import Recording
-from sscsr.stream import Record
+from sscsr.io.recordings import Recording
+from sscsr.plots import picture
+from sscsr.record import Record
 
 COLUMNS = 1400
 MAX_BOXES = 2000

@@ -17,7 +17,7 @@ import numpy as np
 from dateutil.parser import isoparse
 
 from sscsr.errors import SscsrError
-from sscsr.recordings.recording import Annotation, Hints, Layout, Recording
+from sscsr.io.recordings.recording import Annotation, Hints, Layout, Recording
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from sscsr.decide import POOL_SIZES, Calibration
 from sscsr.errors import SscsrError
+from sscsr.infer.decide import POOL_SIZES, Calibration
 from sscsr.spec import InputSpec, check_classes
 
 FORMAT_VERSION = 1
@@ -15,7 +15,7 @@ KEY = "sscsr"
 
 
 @dataclass(frozen=True)
-class Card:
+class Metadata:
     spec: InputSpec
     classes: tuple[str, ...]
     calibration: Calibration
@@ -35,7 +35,7 @@ class Card:
         )
 
     @classmethod
-    def from_json(cls, text: str) -> "Card":
+    def from_json(cls, text: str) -> "Metadata":
         try:
             fields = json.loads(text)
             if fields["format_version"] > FORMAT_VERSION:

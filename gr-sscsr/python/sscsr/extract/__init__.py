@@ -1,0 +1,1 @@
+"""From a detected signal to the windows that a network sees."""

@@ -1,0 +1,1 @@
+"""What comes in and goes out: recordings, annotations, PMT messages, ZMQ sockets and tables."""
