@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from scipy import io
 from scipy.io import wavfile
 
-from sscsr import Hints, SscsrError, classify_recording, open_recording, wire
-from sscsr.io import pmt_bytes
+from sscsr import Hints, SscsrError, classify_recording, open_recording
+from sscsr.io import pmt_bytes, sockets
 from sscsr.io.annotate import annotate
 from sscsr.io.recordings import find_recordings
 from sscsr.io.recordings.names import parse_name
@@ -242,8 +242,8 @@ def test_readers_never_crash(tmp_path_factory, parts, name, frame):
         recording = open_recording(path)
         assert len(samples_of(recording)) == recording.length <= 400
     assert len(parse_name(name)) == 4
-    assert wire.parse(frame) is None
-    assert wire.parse(pmt_bytes.encode({"label": "a", "seq": 1})[:-3] + frame[:1]) is None
+    assert sockets.parse(frame) is None
+    assert sockets.parse(pmt_bytes.encode({"label": "a", "seq": 1})[:-3] + frame[:1]) is None
 
 
 def test_real_files_from_other_tools(real_captures):
