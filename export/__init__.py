@@ -35,22 +35,28 @@ class Deployed(nn.Module):
         return (logits * present).softmax(1), embedding * present
 
 
-def to_onnx(module: nn.Module, window: int, outputs: list[str]) -> onnx.ModelProto:
+def traced(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: dict[int, str]) -> onnx.ModelProto:
+    """`free` names the axes of the inputs that may have any size."""
     contents = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but ten times as quick, and its graph needs no clean-up.
         warnings.simplefilter("ignore")
         torch.onnx.export(
             module.eval(),
-            (torch.ones(2, window, 2),),  # a batch of 1 would be frozen into the graph
+            tuple(inputs.values()),
             contents,  # type: ignore[arg-type]
-            input_names=[INPUT],
+            input_names=list(inputs),
             output_names=outputs,
-            dynamic_axes={name: {0: "batch"} for name in (INPUT, *outputs)},
+            dynamic_axes={name: {0: "batch"} for name in outputs}
+            | {name: {0: "batch"} | {axis: f"{name} {what}" for axis, what in free.items()} for name in inputs},
             opset_version=OPSET,
             dynamo=False,
         )
     return onnx.load_from_string(contents.getvalue())
+
+
+def to_onnx(module: nn.Module, window: int, outputs: list[str]) -> onnx.ModelProto:
+    return traced(module, {INPUT: torch.ones(2, window, 2)}, outputs, {})  # a batch of 1 would be frozen in
 
 
 @torch.no_grad()

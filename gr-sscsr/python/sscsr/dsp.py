@@ -5,6 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft, ndimage
 
+MAX_POWER = 1e28
+"""Beyond this, the transform of a long excerpt overflows float32."""
+
 Response = Callable[[np.ndarray], np.ndarray]
 """Amplitude response at frequencies in cycles a symbol."""
 
@@ -41,12 +44,6 @@ def quantile(values: np.ndarray, share: float) -> np.ndarray:
     return np.partition(values, place)[..., place]
 
 
-def is_clipped(samples: np.ndarray) -> bool:
-    """Whether more values sit at the extreme than the 2.8% of a clean tone."""
-    values = np.abs(samples.view(np.float32))
-    return bool(np.count_nonzero(values > 0.999 * values.max()) > 0.04 * len(values))
-
-
 def smooth(values: np.ndarray, width: int, mode: str = "nearest") -> np.ndarray:
     """A moving average along the last axis, in float64 so that a strong peak leaves no residue."""
     return ndimage.uniform_filter1d(values, max(1, width), output=np.float64, mode=mode)
@@ -78,8 +75,13 @@ class Spectrum:
         index = np.arange(first, max(round(high * self.size), first + 2))
         return index / self.size, self.bins.take(index, mode="wrap")
 
-    def envelope(self, centre: float, width: float) -> np.ndarray:
-        """The magnitude of one band over time, at the rate `width`."""
-        count = fft.next_fast_len(max(2, round(width * self.size)))
-        index = np.arange(count) + round(centre * self.size) - count // 2
-        return np.abs(fft.ifft(self.bins.take(index, mode="wrap")))
+
+def occupied_band(density: np.ndarray) -> tuple[float, float]:
+    """The edges, in bins, of a signal with this power density. Nine tenths of its amplitude spectrum set them.
+
+    Amplitude, because by power a carrier would hide the sidebands that say what it is.
+    """
+    running = np.cumsum(np.sqrt(density))
+    first, last = np.searchsorted(running, running[-1] * np.array([0.05, 0.95])).tolist()
+    margin = max((last - first) / 0.9, 1) / 2
+    return (first + last) / 2 - margin, (first + last) / 2 + margin

@@ -9,7 +9,6 @@ import numpy as np
 
 from sscsr.datasets import Examples
 from sscsr.errors import SscsrError
-from sscsr.infer.decide import Verdict, log_probabilities
 from sscsr.infer.model import Model
 from sscsr.spec import UNKNOWN
 
@@ -27,20 +26,6 @@ class Outcome(NamedTuple):
     embedding: np.ndarray | None
 
 
-def _verdicts(model: Model, examples: Examples) -> tuple[list[Verdict], np.ndarray]:
-    probabilities, embeddings = model.run(examples.windows)
-    counts = examples.counts
-    evidence, embeddings = (
-        np.add.reduceat(rows, np.cumsum(counts) - counts) / counts[:, None].astype(np.float32)
-        for rows in (log_probabilities(probabilities), embeddings)
-    )
-    verdicts: dict[int, Verdict] = {}
-    for count in np.unique(counts):
-        rows = np.flatnonzero(counts == count)
-        verdicts.update(zip(rows.tolist(), model.decide(evidence[rows], embeddings[rows], count), strict=True))
-    return [verdicts[row] for row in range(len(counts))], embeddings
-
-
 def outcomes(model: Model, batches: Iterable[Examples]) -> Iterator[Outcome]:
     """One for each labelled capture, annotation or ready-cut window."""
     for examples in batches:
@@ -49,7 +34,7 @@ def outcomes(model: Model, batches: Iterable[Examples]) -> Iterator[Outcome]:
         if not len(examples.counts):
             yield Outcome(examples.label, UNKNOWN, UNKNOWN, 0, examples.snr_db, None)
             continue
-        verdicts, embeddings = _verdicts(model, examples)
+        verdicts, embeddings = model.judge(examples.windows, examples.counts)
         each = [
             Outcome(examples.label, next(iter(v.scores)), v.label, max(v.scores.values()), examples.snr_db, embedding)
             for v, embedding in zip(verdicts, embeddings, strict=True)

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from sscsr.detect.detector import DEFAULT_SENSITIVITY
 from sscsr.errors import SscsrError
 from sscsr.infer.model import Model
 from sscsr.io.recordings import Recording, blaming
 from sscsr.io.recordings.recording import check_hz
 from sscsr.record import Record
 from sscsr.spec import check_name
-from sscsr.stages import Detecting, Finding, Windowing
+from sscsr.stages import Finding
+from sscsr.stages.detecting import Detecting
+from sscsr.stages.windowing import Windowing
 
 CLOCKS_KEPT = 256
 
@@ -30,8 +33,13 @@ class StreamClassifier:
         detect: bool = True,
         interval: float = 1.0,
         source: str = "",
+        sensitivity: float = DEFAULT_SENSITIVITY,
     ) -> None:
-        """Rates are in Hz. `interval`: seconds between the records of a signal that goes on; 0 for each window."""
+        """Rates are in Hz.
+
+        `interval`: seconds between the records of a signal that goes on; 0 for each window.
+        `sensitivity`: from 0, for only what is surely a signal, to 1, for all that may be one.
+        """
         check_name(source, "the source name")
         self.source = source
         self.position = 0
@@ -39,7 +47,7 @@ class StreamClassifier:
         self._clocks: deque[tuple[int, float | None, float]] = deque(maxlen=CLOCKS_KEPT)
         self._settings: dict[str, Any] = {}
         self._stage: Detecting | Windowing | None = None
-        self.change(model=model, sample_rate=sample_rate, center_freq=center_freq, detect=detect, interval=interval)
+        self.change(model=model, sample_rate=sample_rate, center_freq=center_freq, detect=detect, interval=interval, sensitivity=sensitivity)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,6 +63,8 @@ class StreamClassifier:
         return self._origin + self._stage.undecided if self._stage else self.position
 
     def push(self, samples: np.ndarray) -> list[Record]:
+        if not np.iscomplexobj(samples) or np.ndim(samples) != 1:
+            raise SscsrError("samples must be one row of complex numbers; for I and Q in turn, use .view(np.complex64)")
         if self._stage is None:
             self._stage, self._origin = self._new_stage(**self._settings), self.position
         self.position += len(samples)
@@ -78,6 +88,8 @@ class StreamClassifier:
         settings["center_freq"] = check_hz("centre frequency", settings["center_freq"] or 0) or None
         if not (isinstance(settings["interval"], int | float) and 0 <= settings["interval"] <= 86400):
             raise SscsrError(f"the interval must be 0 to 86400 seconds, not {settings['interval']!r}")
+        if not (isinstance(settings["sensitivity"], int | float) and 0 <= settings["sensitivity"] <= 1):
+            raise SscsrError(f"the sensitivity must be from 0 to 1, not {settings['sensitivity']!r}")
         if settings == self._settings:
             return []
         self._new_stage(**settings)
@@ -105,9 +117,11 @@ class StreamClassifier:
 
     @staticmethod
     def _new_stage(
-        model: Model, sample_rate: float, center_freq: float | None, detect: bool, interval: float
+        model: Model, sample_rate: float, center_freq: float | None, detect: bool, interval: float, sensitivity: float
     ) -> Detecting | Windowing:
-        return (Detecting if detect else Windowing)(model, sample_rate, center_freq, interval)
+        if detect:
+            return Detecting(model, sample_rate, center_freq, interval, sensitivity)
+        return Windowing(model, sample_rate, center_freq, interval)
 
     def _time(self, position: int) -> float | None:
         for start, seconds, sample_rate in reversed(self._clocks):

@@ -11,7 +11,7 @@ from gnuradio import gr  # type: ignore[attr-defined]
 from gnuradio.sscsr.base import to_pmt
 from gnuradio.sscsr.classifier import classifier
 
-from sscsr.backlog import Backlog
+from sscsr.history import History
 from sscsr.record import Record
 
 LABEL_TAG = pmt.intern("label")
@@ -31,7 +31,7 @@ class tagger(classifier):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self._backlog = Backlog()
+        self._history = History()
         self._tags: list[tuple[int, int, Any, Any]] = []
         self._tag_count = 0
         self._sent = 0
@@ -44,7 +44,7 @@ class tagger(classifier):
         position = self.engine.position
         if position < self._sent or not position:
             self._sent, self._tags = position, []
-        self._backlog.append(position, samples)
+        self._history.append(position, samples)
         for tag in self.get_tags_in_range(0, position, position + len(samples)):
             self._queue_tag(tag.offset, tag.key, tag.value)
 
@@ -76,13 +76,13 @@ class tagger(classifier):
         stop, passing = self._next_stretch()
         stop = max(self._sent, min(stop, self._sent + len(outputs[0])) if passing else stop)
         count = stop - self._sent if passing else 0
-        outputs[0][:count] = self._backlog.read(self._sent, self._sent + count)
+        outputs[0][:count] = self._history.read(self._sent, self._sent + count)
         while self._tags and self._tags[0][0] < stop:
             position, _, key, value = heapq.heappop(self._tags)
             if passing:
                 self.add_item_tag(0, self.nitems_written(0) + max(0, position - self._sent), key, value)
         self._sent = stop
-        self._backlog.forget(stop)
+        self._history.forget(stop)
         return count
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gnuradio.sscsr.classifier import classifier
 
-from sscsr.backlog import Backlog
+from sscsr.history import History
 from sscsr.errors import SscsrError
 from sscsr.frontend.grid import Grid
 from sscsr.io.annotate import annotation, new_metadata, write_metadata
@@ -49,7 +49,7 @@ class recorder(classifier):
         self._folder = Path(folder).expanduser()
         self._folder.mkdir(parents=True, exist_ok=True)
         self._room = budget_mb * 1e6 - sum(path.stat().st_size for path in self._folder.iterdir())
-        self._backlog = Backlog()
+        self._history = History()
         self.saved = 0
         self.save_error: OSError | None = None
         """What stopped the saving, if the budget did not. Labels go on."""
@@ -58,8 +58,8 @@ class recorder(classifier):
         # Read now, as the records that a retune closes belong to the tuning before it.
         self._tuning = self.sample_rate, self.center_freq
         self._lead = LEAD_ROWS * Grid.for_rate(self.sample_rate).row
-        self._backlog.forget(self.engine.undecided - self._lead)
-        self._backlog.append(self.engine.position, samples)
+        self._history.forget(self.engine.undecided - self._lead)
+        self._history.append(self.engine.position, samples)
 
     def _emit(self, records: list[Record]) -> None:
         super()._emit(records)
@@ -72,7 +72,7 @@ class recorder(classifier):
                 self._save(record)
 
     def _save(self, record: Record) -> None:
-        samples = self._backlog.read(max(0, record["start"] - self._lead), record["start"] + record["length"])
+        samples = self._history.read(max(0, record["start"] - self._lead), record["start"] + record["length"])
         self._room -= samples.nbytes + METADATA_BYTES
         if self._room <= 0:
             log.warning("%s has reached its budget; nothing more is saved", self._folder)

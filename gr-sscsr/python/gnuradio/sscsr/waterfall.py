@@ -4,11 +4,12 @@ from collections import deque
 
 import numpy as np
 
-from sscsr.frontend.grid import ROW_FRAMES, Grid
+from sscsr.detect.spectrogram import amplitudes
 from sscsr.record import Record
 
 ROWS = 400
 BINS = 512
+ROW_FRAMES = 8
 RECORDS_KEPT = 200
 
 
@@ -19,7 +20,6 @@ class Waterfall:
         self.power = np.zeros((ROWS, BINS), np.float32)
         self.rows_done = 0
         self.records: deque[Record] = deque(maxlen=RECORDS_KEPT)
-        self._grid = Grid(BINS, BINS * ROW_FRAMES)
         self._row = np.zeros(min(self.stride // BINS, ROW_FRAMES) * BINS, np.complex64)
 
     def add(self, position: int, samples: np.ndarray) -> None:
@@ -31,7 +31,7 @@ class Waterfall:
                 self._row[first - start : last - start] = samples[first - position : last - position]
                 if last == start + len(self._row):
                     with np.errstate(all="ignore"):
-                        self.power[row % ROWS] = np.nan_to_num(self._grid.frames(self._row).mean(0))
+                        self.power[row % ROWS] = np.nan_to_num(np.square(amplitudes(self._row, BINS)).mean(0))
                     self.rows_done = row + 1
 
     def shades(self, range_db: float = 45) -> np.ndarray:

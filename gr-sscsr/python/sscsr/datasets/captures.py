@@ -1,16 +1,15 @@
 """The examples in one recording, cut by the same front end that classifies."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sscsr.datasets.examples import Examples
-from sscsr.extract.condition import condition
-from sscsr.frontend.finder import HISTORY, Finder
-from sscsr.frontend.signal import Signal
+from sscsr.detect.track import Box
+from sscsr.extract.condition import condition, need
+from sscsr.extract.signals import KEPT, Need, Signal, SignalFinder
 from sscsr.io.recordings import Recording
 from sscsr.io.recordings.recording import Annotation
 from sscsr.spec import InputSpec
@@ -44,28 +43,24 @@ def _label(owner: Annotation | str | None) -> str | None:
     return owner.label if isinstance(owner, Annotation) else owner
 
 
-def _find_signals(recording: Recording) -> Iterator[Found]:
+def _find_signals(recording: Recording, wanted: Callable[[Box], Need | None]) -> Iterator[Found]:
     origin = 0
     for segment in recording.segments:
-        finder = Finder(recording.sample_rate, interval=1.0)
+        # Each box is short enough to own all its samples, as an annotation may lie anywhere in it.
+        finder = SignalFinder(recording.sample_rate, min(recording.sample_rate, KEPT / 2), wanted)
         for chunk in segment.chunks():
             yield from (Found(signal, origin, segment.center_freq) for signal in finder.push(chunk))
         yield from (Found(signal, origin, segment.center_freq) for signal in finder.finish())
         origin += segment.length
 
 
-def _power(signal: Signal) -> float:
-    return (signal.snr or 1) * signal.noise * (signal.high - signal.low)
+def _main(found: Iterable[Found]) -> Box | None:
+    return max((each.signal.box for each in found), key=lambda box: box.power * (box.end - box.start), default=None)
 
 
-def _main(found: Iterable[Found]) -> Signal | None:
-    signals = (each.signal for each in found)
-    return max(signals, key=lambda signal: _power(signal) * (signal.end - signal.start), default=None)
-
-
-def main_signal(recording: Recording) -> Signal | None:
+def main_signal(recording: Recording) -> Box | None:
     """The one with the most energy: what the capture was made for."""
-    return _main(_find_signals(recording))
+    return _main(_find_signals(recording, lambda box: None))
 
 
 class _Notes:
@@ -77,22 +72,27 @@ class _Notes:
 
     def parts(self, found: Found) -> Iterator[Part]:
         """The parts of the signal that lie in annotations."""
-        signal, origin, centre = found
-        low, high = ((centre or 0) + edge * self._rate for edge in (signal.low, signal.high))
-        for index in np.flatnonzero((self._starts < origin + signal.end) & (self._ends > origin + signal.start)):
+        (box, excerpt), origin, centre = found
+        low, high = ((centre or 0) + edge * self._rate for edge in (box.low, box.high))
+        for index in np.flatnonzero((self._starts < origin + box.end) & (self._ends > origin + box.start)):
             note = self._notes[index]
-            start, end = max(signal.start, note.start - origin), min(signal.end, note.end - origin)
-            in_time = 2 * (end - start) > min(signal.end - signal.start, note.end - note.start)
+            start, end = max(box.start, note.start - origin), min(box.end, note.end - origin)
+            in_time = 2 * (end - start) > min(box.end - box.start, note.end - note.start)
             in_band = 2 * (min(high, note.high) - max(low, note.low)) >= min(high - low, note.high - note.low)
             if in_time and in_band:
-                yield Part(found._replace(signal=replace(signal, start=start, end=end)), note)
+                yield Part(found._replace(signal=Signal(box._replace(start=start, end=end), excerpt)), note)
 
 
-def capture_parts(recording: Recording, label: str | None) -> Iterator[Part]:
-    """The signals worth learning from. `label` goes to those in the main signal's band, not to neighbours."""
-    signals: Iterable[Found] = _find_signals(recording)
-    if len(recording.segments) == 1 and recording.length <= HISTORY // 2:
-        signals = list(signals)  # all their samples are still held, so one pass is enough
+def capture_parts(recording: Recording, label: str | None, *specs: InputSpec) -> Iterator[Part]:
+    """The signals worth learning from, with the samples that any of `specs` needs.
+
+    `label` goes to those in the main signal's band, not to neighbours.
+    """
+    signals: Iterable[Found] = _find_signals(
+        recording, lambda box: Need(max(need(box, spec, recording.sample_rate).span for spec in specs), KEPT)
+    )
+    if recording.length <= KEPT:
+        signals = list(signals)  # they fit in memory, so one pass is enough
         main = _main(signals)
     else:
         main = main_signal(recording)
@@ -100,11 +100,12 @@ def capture_parts(recording: Recording, label: str | None) -> Iterator[Part]:
         return
     notes = _Notes(recording)
     for found in signals:
-        signal, strong = found.signal, _power(found.signal) * RIVAL_RATIO >= _power(main)
+        box = found.signal.box
+        strong = box.power * RIVAL_RATIO >= main.power
         if annotated := list(notes.parts(found)):
             yield from annotated
-        elif strong or (signal.snr or 0) >= CLEAR_SNR:
-            yield Part(found, label if strong and signal.low < main.high and main.low < signal.high else None)
+        elif strong or box.snr >= CLEAR_SNR:
+            yield Part(found, label if strong and box.low < main.high and main.low < box.high else None)
 
 
 def capture_examples(recording: Recording, label: str | None, spec: InputSpec, testing: bool) -> Iterator[Examples]:
@@ -122,7 +123,7 @@ def capture_examples(recording: Recording, label: str | None, spec: InputSpec, t
             yield Examples(windows, counts, _label(owner), str(recording.path), one_capture=True)
         found.clear()
 
-    for (signal, _, centre), owner in capture_parts(recording, label):
+    for (signal, _, centre), owner in capture_parts(recording, label, spec):
         found[owner].append(condition(signal, spec, recording.sample_rate, centre, most).windows)
         held += len(found[owner][-1])
         missing -= {owner}

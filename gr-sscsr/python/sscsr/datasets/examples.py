@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.frontend.grid import MAX_POWER
+from sscsr.dsp import MAX_POWER
 from sscsr.io.recordings import Hints
 from sscsr.spec import InputSpec
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import Spectrum, is_clipped, phasor, power, quantile, raised_cosine, runs, smooth, unit_power
+from sscsr.detect.track import Box
+from sscsr.dsp import Spectrum, occupied_band, phasor, power, quantile, raised_cosine, runs, smooth, unit_power
 from sscsr.extract.carrier import sideband_width
+from sscsr.extract.channeliser import FLAT_SHARE, Excerpt
+from sscsr.extract.signals import KEPT, Need, Signal, strongest_part
 from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
-from sscsr.frontend.finder import HISTORY
-from sscsr.frontend.signal import Signal
 from sscsr.spec import InputSpec
 
 OCCUPANCY = 0.35
@@ -24,6 +25,10 @@ DEVICE_PASSBAND = 1 / 8
 CARRIER_SHARE = 0.25
 NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
+MEASURED_MARGIN = 1
+"""Widths of a box, on each side of it, in which its signal's band is looked for."""
+MEASURED_SNR = 2
+"""Below this, the detector's box is a better estimate of the band than one excerpt gives."""
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
 MAX_WINDOWS = {"modulation": 8, "device": 16, "fingerprint": 16}
@@ -37,30 +42,57 @@ class Conditioned(NamedTuple):
     """Both in cycles a sample of the stream."""
 
 
+def _ratio(box: Box, spec: InputSpec, sample_rate: float) -> float:
+    """The model's sample rate over the stream's. For a modulation, it is corrected once the width is measured."""
+    if spec.task == "modulation":
+        return (box.high - box.low) / (OCCUPANCY if spec.conditioned else READY_CUT_OCCUPANCY)
+    return (spec.sample_rate or sample_rate) / sample_rate
+
+
+def need(box: Box, spec: InputSpec, sample_rate: float, most: int | None = None) -> Need:
+    """What `condition` will use of a signal."""
+    ratio, middle = _ratio(box, spec, sample_rate), (box.low + box.high) / 2
+    span = max((1 + 2 * MEASURED_MARGIN) * (box.high - box.low), ratio * (1.2 * DEVICE_PASSBAND if spec.conditioned else 1))
+    length = int((most or MAX_WINDOWS[spec.task]) * spec.window / ratio)
+    return Need(min(span, 2 * max(middle - box.clear[0], box.clear[1] - middle)), min(KEPT // 4, max(4096, length)))
+
+
+def _in_excerpt(box: Box, excerpt: Excerpt) -> Box:
+    """The box with its frequencies and noise on the excerpt's scale."""
+    _, _, decimation, shift = excerpt
+    low, high, clear_low, clear_high = ((edge - shift) * decimation for edge in (box.low, box.high, *box.clear))
+    if decimation > 1:
+        clear_low, clear_high = max(clear_low, -FLAT_SHARE / 2), min(clear_high, FLAT_SHARE / 2)
+    return box._replace(low=low, high=high, clear=(clear_low, clear_high), noise=box.noise / decimation)
+
+
 def condition(
     signal: Signal, spec: InputSpec, sample_rate: float, center_freq: float | None, most: int | None = None
 ) -> Conditioned:
     """`most` limits the number of windows; by default, to as many as a decision needs."""
+    box, excerpt = signal
+    assert excerpt is not None
     most = most or MAX_WINDOWS[spec.task]
-    scaled = spec.task == "modulation"
-    occupancy = OCCUPANCY if spec.conditioned else READY_CUT_OCCUPANCY
-    ratio = (signal.high - signal.low) / occupancy if scaled else (spec.sample_rate or sample_rate) / sample_rate
-    spectrum = Spectrum(signal.excerpt(min(HISTORY // 4, max(4096, int(most * spec.window / ratio)))))
-    centre, width = _measure(spectrum, signal)
+    held = max(box.start, excerpt.start), min(box.end, excerpt.start + len(excerpt.samples) * excerpt.decimation)
+    excerpt = excerpt.between(*strongest_part(*held, box.strongest, need(box, spec, sample_rate, most).length))
+    scaled, ratio = spec.task == "modulation", _ratio(box, spec, sample_rate) * excerpt.decimation
+    box, spectrum = _in_excerpt(box, excerpt), Spectrum(excerpt.samples)
+    centre, width = _measure(spectrum, box)
     centre = round(centre * spectrum.size) / spectrum.size
+    stream_centre = excerpt.shift + centre / excerpt.decimation
     if scaled:
-        ratio = max(width / occupancy, MIN_SAMPLES / spectrum.duration)
+        ratio = max(ratio * width / (box.high - box.low), MIN_SAMPLES / spectrum.duration)
     passband = np.inf
     if spec.conditioned:
         passband = MODULATION_PASSBAND * ratio if scaled else max(1.5 * width, DEVICE_PASSBAND * ratio)
-    if spec.task != "modulation" and not spec.conditioned and signal.clear[1] - signal.clear[0] >= 1 and ratio == 1:
-        samples = signal.excerpt(most * spec.window)  # as the data set had them
+    if not scaled and not spec.conditioned and box.clear[1] - box.clear[0] > 0.999 and ratio == 1:
+        samples = excerpt.samples  # as the data set had them
     else:
-        samples, ratio = _baseband(spectrum, centre, ratio, passband, signal.clear, 0.03 if scaled else 0.005)
+        samples, ratio = _baseband(spectrum, centre, ratio, passband, box.clear, 0.03 if scaled else 0.005)
         if spec.task == "fingerprint":
             known = center_freq is not None and spec.center_freq is not None
             retuned = (center_freq - spec.center_freq) / sample_rate if known else 0  # type: ignore[operator]
-            samples = samples * phasor((centre + retuned) / ratio * np.arange(len(samples)))
+            samples = samples * phasor((stream_centre + retuned) * excerpt.decimation / ratio * np.arange(len(samples)))
 
     samples = _trim(unit_power(samples))[: 2 * most * spec.window]
     symbols = recover_symbols(samples) if scaled and spec.conditioned and len(samples) >= 64 else None
@@ -69,39 +101,33 @@ def condition(
         windows = recover_carrier(windows)
     if windows.shape[1] < spec.window:
         windows = np.resize(windows, (1, spec.window))
-    return Conditioned(np.ascontiguousarray(windows, np.complex64), centre, width)
+    return Conditioned(np.ascontiguousarray(windows, np.complex64), stream_centre, width / excerpt.decimation)
 
 
-def _measure(spectrum: Spectrum, signal: Signal) -> tuple[float, float]:
-    """The centre and width of the band that holds nine tenths of the amplitude spectrum.
-
-    Amplitude, because by power a carrier would hide the sidebands that say what it is.
-    """
-    core = signal.high - signal.low
-    low, high = max(signal.low - 2 * core, signal.clear[0]), min(signal.high + 2 * core, signal.clear[1])
-    frequencies, bins = spectrum.band(low, high)
-    span = max(4, int(core * spectrum.size / 24))
+def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float]:
+    """The centre and width of the occupied band."""
+    boxed = box.high - box.low
+    margin = MEASURED_MARGIN * boxed
+    frequencies, bins = spectrum.band(max(box.low - margin, box.clear[0]), min(box.high + margin, box.clear[1]))
+    span = max(4, int(boxed * spectrum.size / 24))
     strength = power(bins)
     density = smooth(strength, span) / spectrum.duration
-    noise = max(signal.noise * (1 + 4 / np.sqrt(span)), density.max() / MEASURED_DEPTH)
-    above = density > noise
+    peak = density.max()
+    above = density > max(box.noise * (1 + 4 / span**0.5), peak / MEASURED_DEPTH)
     for first, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
-        apart = frequencies[first] > signal.high or frequencies[stop - 1] < signal.low
-        if apart and density[first:stop].mean() > NEIGHBOUR_SHARE * density.max():
+        apart = frequencies[first] > box.high or frequencies[stop - 1] < box.low
+        if apart and density[first:stop].mean() > NEIGHBOUR_SHARE * peak:
             above[first:stop] = False
-    running = np.cumsum(np.sqrt(np.maximum(density - signal.noise, 0) * above))
-    if not running[-1]:
-        return (signal.low + signal.high) / 2, core
-    first, last = frequencies[np.searchsorted(running, running[-1] * np.array([0.05, 0.95]))]
-    centre, width = float(first + last) / 2, max(float(last - first) / 0.9, 1 / spectrum.size)
+    if not above.any() or box.snr < MEASURED_SNR:
+        return (box.low + box.high) / 2, boxed
+    first_bin, last_bin = occupied_band(np.maximum(density - box.noise, 0) * above)
+    centre = float(frequencies[0]) + (first_bin + last_bin) / 2 / spectrum.size
+    width = (last_bin - first_bin) / spectrum.size
     top = int(strength.argmax())
     # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
-    if strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum() and not is_clipped(
-        signal.excerpt(4096)
-    ):
+    if not box.clipped and strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum():
         carrier = float(frequencies[top])
-        reach = min(carrier - signal.clear[0], signal.clear[1] - carrier)
-        sidebands = sideband_width(spectrum, carrier, reach, signal.noise)
+        sidebands = sideband_width(spectrum, carrier, min(carrier - box.clear[0], box.clear[1] - carrier), box.noise)
         if sidebands > width:
             return carrier, sidebands
     return centre, width

@@ -51,17 +51,19 @@ def nearness(bank: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
     return np.einsum("nw,ew->ne", unit(embeddings), bank)  # not BLAS, whose idle threads spin
 
 
-def decide(
-    classes: tuple[str, ...], calibration: Calibration, evidence: np.ndarray, embeddings: np.ndarray, pooled: int
-) -> list[Verdict]:
-    """Each row of `evidence` (log-probabilities) and of `embeddings` is a mean over `pooled` windows."""
-    sharpness, radius = (np.interp(pooled, POOL_SIZES, v) for v in (calibration.sharpness, calibration.radius))
-    probabilities = softmax(evidence.astype(np.float64) * sharpness)
+def decide(classes: tuple[str, ...], calibration: Calibration, sums: np.ndarray, counts: np.ndarray) -> list[Verdict]:
+    """One for each transmission. Its row of `sums` adds up the evidence of its `counts` windows.
+
+    A window's evidence is its log-probabilities and then its embedding.
+    """
+    sharpness, radius = (np.interp(counts, POOL_SIZES, v) for v in (calibration.sharpness, calibration.radius))
+    probabilities = softmax(sums[:, : len(classes)] * (sharpness / counts)[:, None])
+    embeddings = (sums[:, len(classes) :] / counts[:, None]).astype(np.float32)
     ranking = np.argsort(-probabilities, axis=1, kind="stable")[:, :SCORES_SHOWN]
     distances = np.empty(len(ranking))
     for best in set(ranking[:, 0].tolist()):
         rows = ranking[:, 0] == best
-        distances[rows] = (1 - nearness(calibration.bank[best], embeddings[rows]).max(1)) / radius
+        distances[rows] = (1 - nearness(calibration.bank[best], embeddings[rows]).max(1)) / radius[rows]
     likeliest = np.take_along_axis(probabilities, ranking, 1).round(4)
 
     verdicts = []

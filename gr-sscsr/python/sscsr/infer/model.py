@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from sscsr.infer.metadata import KEY, Metadata
 from sscsr.infer.session import PROVIDERS, cpu_session, cuda_session
 from sscsr.io.recordings import blaming
 from sscsr.spec import UNKNOWN, InputSpec
+from sscsr.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +49,9 @@ class Model:
                 reason = f" ({error})"
         if provider == "auto":
             log.info("running on the %s%s", "GPU" if self.provider == "cuda" else "CPU", reason)
-        self.threads = threads if self.provider == "cpu" else 1
+        self.threads = threads
         self._batch = max(1, (CPU_BATCH_SAMPLES if self.provider == "cpu" else GPU_BATCH_SAMPLES) // self.spec.window)
-        self._pool: ThreadPoolExecutor | None = None
+        self._workers = Workers(threads if self.provider == "cpu" else 1)
 
     def _load(self) -> bytes:
         if self.path.is_dir():
@@ -91,10 +91,7 @@ class Model:
             for index, batch in queue:
                 results[index] = self._run(batch)
 
-        helpers = []
-        if self.threads > 1:
-            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "sscsr")
-            helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(batches)) - 1)]
+        helpers = [self._workers.submit(work) for _ in range(min(self._workers.threads, len(batches)) - 1)]
         work()
         for helper in helpers:
             helper.result()
@@ -108,13 +105,19 @@ class Model:
         probabilities, embeddings = self._session.run(None, {self._input: values})
         return probabilities[:count], embeddings[:count]
 
-    def decide(self, evidence: np.ndarray, embeddings: np.ndarray, pooled: int) -> list[Verdict]:
-        return decide(self.classes, self.metadata.calibration, evidence, embeddings, pooled)
-
-    def judge(self, windows: np.ndarray) -> Verdict:
-        """One verdict on all the windows of a transmission."""
+    def evidence(self, windows: np.ndarray) -> np.ndarray:
+        """`[n, classes + width]`: each window's log-probabilities and then its embedding. Evidence adds up."""
         probabilities, embeddings = self.run(windows)
-        return self.decide(log_probabilities(probabilities).mean(0)[None], embeddings.mean(0)[None], len(windows))[0]
+        return np.concatenate([log_probabilities(probabilities), embeddings], axis=1)
+
+    def decide(self, sums: np.ndarray, counts: np.ndarray) -> list[Verdict]:
+        """From the evidence of some transmissions, each summed over its `counts` windows."""
+        return decide(self.classes, self.metadata.calibration, sums, counts)
+
+    def judge(self, windows: np.ndarray, counts: np.ndarray) -> tuple[list[Verdict], np.ndarray]:
+        """The verdict and the mean embedding of each transmission, to which `counts` consecutive windows belong."""
+        sums = np.add.reduceat(self.evidence(windows), np.cumsum(counts) - counts)
+        return self.decide(sums, counts), sums[:, len(self.classes) :] / counts[:, None].astype(np.float32)
 
     def known(self, names: Iterable[str] | str) -> set[str]:
         """The names, or those of a comma-separated list, once they are seen to be this model's."""
@@ -124,6 +127,4 @@ class Model:
         return chosen
 
     def release_threads(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
-            self._pool = None
+        self._workers.release()

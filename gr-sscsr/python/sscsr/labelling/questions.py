@@ -39,12 +39,15 @@ def _transmission(recording: Recording, part: Part, spec: InputSpec, model: Mode
     (signal, origin, centre), rate = part.found, recording.sample_rate
     windows, middle, width = condition(signal, spec, rate, centre)
     record = {
-        "start": origin + signal.start,
-        "length": signal.end - signal.start,
+        "start": origin + signal.box.start,
+        "length": signal.box.end - signal.box.start,
         "frequency": (centre or 0) + middle * rate,
         "bandwidth": width * rate,
     }
-    verdict = model.judge(condition(signal, model.spec, rate, centre).windows) if model else None
+    verdict = None
+    if model:
+        for_model = condition(signal, model.spec, rate, centre).windows
+        verdict = model.judge(for_model, np.array([len(for_model)]))[0][0]
     return Transmission(recording, record, describe(windows), part.label, verdict)
 
 
@@ -56,7 +59,7 @@ def transmissions(folder: Path, request: Request, model: Model | None) -> list[T
         try:
             with blaming(path):
                 recording = open_recording(path, request.hints)
-                parts = islice(capture_parts(recording, label), MAX_A_CAPTURE)
+                parts = islice(capture_parts(recording, label, spec, model.spec if model else spec), MAX_A_CAPTURE)
                 found += [_transmission(recording, part, spec, model) for part in parts]
         except SscsrError as error:
             log.warning("%s", error)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from sscsr.frontend.grid import Grid
+from sscsr.detect.spectrogram import amplitudes
 from sscsr.io.recordings import Recording
 from sscsr.plots import picture
 from sscsr.record import Record
@@ -18,7 +18,7 @@ ENVELOPE_SAMPLES = 1 << 14
 def _columns(recording: Recording) -> np.ndarray:
     """Power `[columns, bins]`, in bounded memory however long the recording is."""
     bins = 512 if recording.length > 1 << 19 else 256
-    grid, frames = Grid(bins, bins), max(1, recording.length // bins)
+    frames = max(1, recording.length // bins)
     count = min(COLUMNS, frames)
     sums, done, rest = np.zeros((count, bins)), 0, np.empty(0, np.complex64)
     for chunk in (chunk for segment in recording.segments for chunk in segment.chunks()):
@@ -27,7 +27,7 @@ def _columns(recording: Recording) -> np.ndarray:
         rest = samples[whole * bins :]
         if whole:
             columns, firsts = np.unique((done + np.arange(whole)) * count // frames, return_index=True)
-            sums[columns] += np.add.reduceat(grid.frames(samples[: whole * bins]), firsts)
+            sums[columns] += np.add.reduceat(np.square(amplitudes(samples[: whole * bins], bins)), firsts)
             done += whole
     return sums / np.bincount(np.arange(frames) * count // frames)[:, None]
 

@@ -5,9 +5,8 @@ from numpy.random import Generator
 from scipy import fft
 
 from sscsr.dsp import phasor, power, unit_power
-from sscsr.extract.condition import condition
-from sscsr.frontend.finder import Finder
-from sscsr.frontend.grid import Grid
+from sscsr.extract.condition import condition, need
+from sscsr.extract.signals import SignalFinder
 from sscsr.simulate.modulations import MODULATIONS
 from sscsr.simulate.pulses import log_uniform, noise
 from sscsr.spec import UNKNOWN, InputSpec
@@ -15,6 +14,8 @@ from sscsr.spec import UNKNOWN, InputSpec
 SPEC = InputSpec("modulation", 1024)
 LONGEST = 48000
 """Samples, which bounds the cost of simulating a narrow signal."""
+LEAD = 8192
+"""Samples of noise before a burst, at least."""
 CLIPPED_SHARES = {"OOK": 0.3, "2FSK": 0.5, "4FSK": 0.15, "GMSK": 0.15, "FM": 0.15, "CHIRP": 0.15}
 """Of strong signals: those sent from so close to the antenna that they overdrive the converter."""
 
@@ -89,8 +90,7 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
     centre = rng.uniform(-1, 1) * (0.5 - width / 2) if rng.random() < 0.85 else rng.normal(0, 0.005)
     samples *= phasor(centre * np.arange(length)) * np.float32((10 ** (snr_db / 10) * width) ** 0.5)
 
-    row = Grid.for_rate(sample_rate).row
-    lead = 0 if name != "CW" and length > 3 * row and rng.random() < 0.2 else int(row * rng.uniform(3, 5))
+    lead = 0 if name != "CW" and length > LEAD and rng.random() < 0.2 else int(LEAD * rng.uniform(1, 3))
     band = noise(rng, lead + length)
     band[lead:] += samples
     if rng.random() < 0.15:  # a spur
@@ -110,12 +110,12 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
 def found_windows(rng: Generator, name: str, snr_db: float, most: int) -> np.ndarray | None:
     """One capture through the real front end. None if that did not find the signal."""
     samples, sample_rate, centre, width = capture(rng, name, snr_db)
-    finder = Finder(sample_rate, interval=10)
+    finder = SignalFinder(sample_rate, np.inf, lambda box: need(box, SPEC, sample_rate))
     signals = [*finder.push(samples), *finder.finish()]
-    reach = width / (2 if name in ("SSB", "OOK", UNKNOWN) else 8) + 1 / finder.grid.bins
-    matches = [signal for signal in signals if signal.low - reach < centre < signal.high + reach]
+    reach = width / (2 if name in ("SSB", "OOK", UNKNOWN) else 8) + 1 / finder.detector.grid.bins
+    matches = [signal for signal in signals if signal.box.low - reach < centre < signal.box.high + reach]
     if not matches:
         return None
-    longest = max(matches, key=lambda signal: (signal.end - signal.start) * (signal.high - signal.low))
+    longest = max(matches, key=lambda signal: (signal.box.end - signal.box.start) * (signal.box.high - signal.box.low))
     windows = condition(longest, SPEC, sample_rate, None).windows
     return windows[np.sort(rng.permutation(len(windows))[:most])]

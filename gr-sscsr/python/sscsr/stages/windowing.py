@@ -1,57 +1,15 @@
-"""The two ways to turn a stream at one tuning into verdicts: find its signals, or take every window."""
-
-from collections.abc import Iterable
-from typing import NamedTuple
+"""Without detection: every window of the stream is classified as it is."""
 
 import numpy as np
 
 from sscsr.errors import SscsrError
-from sscsr.extract.condition import condition
-from sscsr.frontend.finder import Finder
-from sscsr.frontend.signal import Signal
-from sscsr.infer.decide import Verdict, log_probabilities
 from sscsr.infer.model import Model
+from sscsr.stages import Finding
 
 GROUP = 16
 """Without detection, windows are judged in groups of this many, and a record ends where the class changes."""
 CLEAR_CHANGE = 2.0
 """The mean log-odds by which a group must prefer another class to count as a change."""
-
-
-class Finding(NamedTuple):
-    """Positions count from the stage's first sample. Frequencies are in cycles a sample."""
-
-    verdict: Verdict
-    start: int
-    end: int
-    centre: float | None = None
-    width: float | None = None
-    snr: float | None = None
-
-
-class Detecting:
-    def __init__(self, model: Model, sample_rate: float, center_freq: float | None, interval: float) -> None:
-        model.spec.check_stream(sample_rate)
-        self.model = model
-        self._tuning = sample_rate, center_freq
-        self._finder = Finder(sample_rate, max(interval, model.spec.window / sample_rate))
-
-    @property
-    def undecided(self) -> int:
-        return self._finder.undecided
-
-    def push(self, samples: np.ndarray) -> list[Finding]:
-        return self._judge(self._finder.push(samples))
-
-    def finish(self) -> list[Finding]:
-        return self._judge(self._finder.finish())
-
-    def _judge(self, signals: Iterable[Signal]) -> list[Finding]:
-        findings = []
-        for signal in signals:
-            windows, centre, width = condition(signal, self.model.spec, *self._tuning)
-            findings.append(Finding(self.model.judge(windows), signal.start, signal.end, centre, width, signal.snr))
-        return findings
 
 
 class Windowing:
@@ -74,7 +32,6 @@ class Windowing:
         self._longest = windows // self._group * self._group
         self.rest = np.empty(0, np.complex64)
         self._classes = len(model.classes)
-        # A row is one window's log-probabilities and then its embedding.
         self._rows = np.empty((0, self._classes + model.metadata.calibration.bank.shape[-1]), np.float32)
         self._sum = np.zeros(self._rows.shape[1])
         self._count = self._best = 0
@@ -87,10 +44,10 @@ class Windowing:
             self.rest, samples = np.concatenate([self.rest, samples[:missing]]), samples[missing:]
             if len(self.rest) < self._window:
                 return []
-            rows.append(self._infer(self.rest))
+            rows.append(self.model.evidence(self.rest[None]))
         whole = len(samples) - len(samples) % self._window
         if whole:
-            rows.append(self._infer(samples[:whole]))
+            rows.append(self.model.evidence(samples[:whole].reshape(-1, self._window)))
         self.rest = samples[whole:].copy()
         pending = np.concatenate(rows)
         ready = len(pending) - len(pending) % self._group
@@ -103,13 +60,9 @@ class Windowing:
         findings = self._pool(self._rows[None]) if len(self._rows) else []
         return findings + self._close()
 
-    def _infer(self, samples: np.ndarray) -> np.ndarray:
-        probabilities, embeddings = self.model.run(samples.reshape(-1, self._window))
-        return np.concatenate([log_probabilities(probabilities), embeddings], axis=1)
-
     def _each(self, rows: np.ndarray) -> list[Finding]:
         good = np.flatnonzero(np.isfinite(rows[:, -1]))
-        verdicts = self.model.decide(rows[good, : self._classes], rows[good, self._classes :], 1)
+        verdicts = self.model.decide(rows[good], np.ones(len(good)))
         starts = (self.undecided + good * self._window).tolist()
         self.undecided += len(rows) * self._window
         return [Finding(verdict, at, at + self._window) for verdict, at in zip(verdicts, starts, strict=True)]
@@ -134,8 +87,7 @@ class Windowing:
     def _close(self) -> list[Finding]:
         if not self._count:
             return []
-        mean = (self._sum / self._count).astype(np.float32)[None]
-        (verdict,) = self.model.decide(mean[:, : self._classes], mean[:, self._classes :], self._count)
+        (verdict,) = self.model.decide(self._sum[None], np.array([self._count]))
         start, self.undecided = self.undecided, self.undecided + self._count * self._window
         self._sum[:], self._count = 0, 0
         return [Finding(verdict, start, self.undecided)]

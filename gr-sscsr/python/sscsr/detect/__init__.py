@@ -1,0 +1,1 @@
+"""Finds the transmissions in a stream, in time and in frequency."""

@@ -1,0 +1,68 @@
+"""A signal that is steady, flat and wide looks like the noise floor to the network. Its samples give it away."""
+
+import math
+
+import numpy as np
+
+from sscsr.detect.matching import shared
+from sscsr.detect.network import MAP_STEP, Band
+from sscsr.detect.slab import Slab
+from sscsr.detect.structure import has_structure
+from sscsr.detect.track import Box
+from sscsr.dsp import Spectrum, quantile
+
+FLOOR_WIDTH, FLOOR_OFFSET = 0.3, 0.04
+"""Cycles a sample. A flat band this wide and this near 0 Hz may be a receiver's passband."""
+FILLING = 0.85
+"""A signal that is wider leaves no noise to be seen. A step in the gain looks the same."""
+PLATEAU = 2.5
+"""The least ratio of a passband to its surroundings."""
+FEWEST_LEVELS = 24
+"""Noise that spans fewer of a converter's steps is not Gaussian."""
+HIDDEN_SNR = 30
+"""Assumed where the signal leaves no noise to be seen."""
+
+
+def may_be_floor(box: Box, from_the_start: bool) -> bool:
+    width = box.high - box.low
+    passband = from_the_start and width > FLOOR_WIDTH and abs(box.low + box.high) / 2 < FLOOR_OFFSET
+    return not box.keyed and (passband or width > FILLING)
+
+
+def is_signal(samples: np.ndarray, low: float, high: float) -> bool:
+    """Of a band in cycles a sample."""
+    if len(np.unique(samples.real[:4096])) < FEWEST_LEVELS:
+        return False
+    # Soft ends, or the cut itself is a click that stands out wherever the noise is low.
+    ramp = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]).astype(np.float32) / 256
+    return has_structure(Spectrum(samples * np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2).band(low, high)[1])
+
+
+def floor_signal(slab: Slab, samples: np.ndarray) -> Band | None:
+    """The signal that the network took for the slab's noise, if there is one. `samples` end with the slab."""
+    bins, floor = slab.grid.bins, slab.noise
+    middle, lowest = len(floor) // 2, float(quantile(floor, 0.05))
+    level = float(np.median(floor[len(floor) * 3 // 8 : len(floor) * 5 // 8]))
+    low, high, noise = 0, bins, level / HIDDEN_SNR
+    if level > PLATEAU * lowest:
+        outside = np.flatnonzero(floor < max(math.sqrt(level * lowest), level / 10))
+        low = int(outside[outside < middle].max(initial=-1) + 1) * MAP_STEP
+        high, noise = int(outside[outside >= middle].min(initial=len(floor))) * MAP_STEP, lowest
+    band = Band(low, high, (low + high - bins) / 2, (low + high + bins) / 2, noise, math.inf, 0)
+    marked = sum(slab.band_power(other.low, other.high) for other in slab.bands if shared(other, band) > 0)
+    if high - low < FLOOR_WIDTH * bins / 2 or marked > slab.band_power(low, high) / 2:
+        return None
+    return band if is_signal(samples, slab.grid.frequency(low), slab.grid.frequency(high)) else None
+
+
+def with_floor_signal(slab: Slab, band: Band, power: float) -> list[Band] | None:
+    """The slab's bands, with `band` in place of its own parts. None once it no longer has about that `power`."""
+    if not power / 4 < slab.band_power(band.low, band.high):
+        return None
+    density = power / (band.high - band.low)
+    others = [
+        other
+        for other in slab.bands
+        if shared(other, band) <= 0 or slab.band_power(other.low, other.high) > 10 * density * (other.high - other.low)
+    ]
+    return sorted([band, *others], key=lambda each: each.low + each.high)

@@ -1,0 +1,87 @@
+"""When a band is on: a CFAR test on its envelope, integrated for as long as its SNR needs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sscsr.detect.slab import Envelope
+from sscsr.dsp import quantile, smooth
+
+TAIL, SKEW = 3.7, 4.5
+"""The mean of k looks at noise exceeds 1 + TAIL / sqrt(k) + SKEW / k times its power with a probability of 1e-4."""
+THRESHOLD_SHARE = 1 / 3
+"""Of a weak signal's power. Looks are added until the threshold is this far above the noise."""
+DEPTH = 200
+"""What is this much weaker than the signal counts as off."""
+FOLLOWING_DEPTH = 10
+"""The same where the network sees no signal, and its power alone has to show that it goes on."""
+DIP_WINDOWS = 3
+"""A gap of fewer integration windows may be a chance dip."""
+MEASURED_FRAMES = 64
+"""With this many frames, the quiet ones correct the network's estimate of the noise, by up to a factor of 2."""
+
+
+class Span(NamedTuple):
+    """Positions are in samples from the start of the slab."""
+
+    start: int
+    end: int
+    power: float
+    """While on, over the noise."""
+    on: int
+    """Samples, less the gaps."""
+    strongest: int
+
+
+def looks_needed(snr: float) -> float:
+    """For the threshold to lie `THRESHOLD_SHARE` of the way from the noise to a signal of this SNR."""
+    return (2 * SKEW / (math.sqrt(TAIL**2 + 4 * SKEW * THRESHOLD_SHARE * max(snr, 1e-3)) - TAIL)) ** 2
+
+
+def _on_power(levels: np.ndarray, noise: float, looks: float) -> float:
+    """The signal's power while it is on, from the envelope's first two moments, whatever its duty cycle."""
+    mean, mean_square = float(levels.sum()) / len(levels), float(np.einsum("t,t", levels, levels)) / len(levels)
+    excess_square = mean_square / (1 + 1 / looks) - 2 * noise * mean + noise**2
+    return max(mean - noise, excess_square / max(mean - noise, 2 * noise / math.sqrt(looks * len(levels))), 0)
+
+
+def find_spans(envelope: Envelope, density: float, hang: float, known_power: float | None = None) -> list[Span]:
+    """The stretches in which a band is on, joined across gaps of up to `hang` samples.
+
+    `density` is the noise's power over the whole band. Without `known_power`, the network has seen a signal here,
+    so one that is too weak to be timed is taken to be on throughout.
+    """
+    levels, share, looks, frame = envelope
+    frames, noise = len(levels), density * share
+    if frames >= MEASURED_FRAMES:
+        quiet = float(quantile(levels, 0.2)) / max(1 - 0.84 / math.sqrt(looks), 0.22)
+        noise = min(max(quiet, noise), 2 * noise) if quiet < 2 * noise or known_power is None else 2 * noise
+    power = _on_power(levels, noise, looks) if known_power is None else known_power
+    window = math.ceil(looks_needed(power / noise) / looks)
+    if 2 * window <= frames:
+        least = noise * (TAIL / math.sqrt(looks * window) + SKEW / (looks * window))
+        threshold = noise + max(least, power / (DEPTH if known_power is None else FOLLOWING_DEPTH))
+        on = np.flatnonzero((smooth(levels, window, "reflect") if window > 1 else levels) > threshold)
+        if len(on):
+            return _joined(on, levels[on] - density * share, max(hang / frame, DIP_WINDOWS * window), frame)
+        if known_power is not None:
+            return []
+    excess = float(levels.mean()) - density * share
+    if known_power is not None and excess < known_power / 2:
+        return []
+    return [Span(0, frames * frame, max(excess, 1e-3 * noise), frames * frame, frames * frame // 2)]
+
+
+def _joined(on: np.ndarray, excess: np.ndarray, hang: float, frame: int) -> list[Span]:
+    cuts = [0, *(np.flatnonzero(on[1:] - on[:-1] > hang + 1) + 1).tolist(), len(on)]
+    return [
+        Span(
+            int(on[first]) * frame,
+            (int(on[stop - 1]) + 1) * frame,
+            max(float(excess[first:stop].sum()) / (stop - first), 1e-38),
+            (stop - first) * frame,
+            int(on[first + excess[first:stop].argmax()]) * frame,
+        )
+        for first, stop in zip(cuts, cuts[1:], strict=False)
+    ]

@@ -1,0 +1,65 @@
+"""Is what fills a band a signal, or only filtered noise? A spectrogram cannot tell, but the samples can."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from sscsr.dsp import power, smooth
+
+GAUSSIAN_RATIO = 4 / np.pi
+"""E|x|^2 / (E|x|)^2 of Gaussian noise. PSK gives about 1.07, and 64QAM 1.15."""
+STEADIER = -0.07
+"""How far below that a signal must be."""
+PIECES = 7
+SHORTEST_SYMBOL = 14
+LONGEST_SYMBOL = 8192
+"""Of OFDM, in samples at the signal's own bandwidth."""
+LINE = 8
+"""A bin this far above those around it is a spur or a DC offset."""
+
+
+def has_structure(bins: np.ndarray) -> bool:
+    """Whether a band has a steady envelope, a symbol clock or a cyclic prefix. `bins` is its part of a transform."""
+    if len(bins) < 8 * PIECES:
+        return False
+    bins = bins / (np.abs(bins).max() + np.float32(1e-30))
+    strength = power(bins)
+    level = np.maximum(smooth(np.minimum(strength, 20 * np.median(strength)), len(bins) // 8), 1e-12)
+    bins = bins * (strength < LINE * level)  # a tone has a steady envelope too
+    departure = _departure(bins)
+    if departure < STEADIER - 1.2 / np.sqrt(len(bins)):
+        return True
+    flat = (bins / np.sqrt(level)).astype(np.complex64)  # so that a slope does not look like a rhythm
+    samples = fft.ifft(flat, fft.next_fast_len(2 * len(bins)))
+    # Interpolated noise has a clock too, so the envelope must also be somewhat steady.
+    return (departure < STEADIER / 3 and _has_symbol_clock(samples, len(bins))) or _has_cyclic_prefix(flat, samples)
+
+
+def _departure(bins: np.ndarray) -> float:
+    """Of the envelope from that of Gaussian noise."""
+    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
+    pieces = envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
+    ratios = (np.mean(pieces**2, axis=1) + GAUSSIAN_RATIO * 1e-30) / (np.mean(pieces, axis=1) ** 2 + 1e-30)
+    # The median ignores a burst or a gain step in a few of the pieces.
+    return float(np.median(ratios)) - GAUSSIAN_RATIO
+
+
+def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
+    """One line in the envelope's spectrum, near the signal's `width` in bins. Periodic clicks make many."""
+    lines = power(fft.rfft(power(samples)))[width // 3 : width]
+    contrast = lines / (smooth(lines, max(100, width // 16)) + 1e-30)
+    return 1 <= np.count_nonzero(contrast > np.log(width) + 7) <= 3
+
+
+def _has_cyclic_prefix(flat: np.ndarray, samples: np.ndarray) -> bool:
+    """OFDM repeats itself one symbol later, but only for a part of each symbol; spurs and echoes do so always."""
+    size = len(samples)
+    correlation = np.abs(fft.rfft(power(flat), size))[: min(2 * LONGEST_SYMBOL, size // 8)]
+    if len(correlation) < 4 * SHORTEST_SYMBOL:
+        return False
+    peaks = (correlation - 3 * ndimage.median_filter(correlation, 31))[2 * SHORTEST_SYMBOL :]
+    lag = int(peaks.argmax()) + 2 * SHORTEST_SYMBOL
+    if peaks.max() <= max(0.02, 2.5 / np.sqrt(len(flat))) * correlation[0]:
+        return False
+    rhythm = power(fft.fft(samples * np.roll(samples, lag).conj()))
+    symbol_rates = rhythm[int(size / lag / 1.6) : int(size / lag / 1.015) + 1]
+    return bool(symbol_rates.max() > 20 * np.median(rhythm[: 8 * size // lag]))

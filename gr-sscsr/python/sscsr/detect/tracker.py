@@ -1,0 +1,177 @@
+"""Joins the bands of consecutive slabs into transmissions. The network says where they are, and their power when."""
+
+from collections import deque
+from itertools import count
+
+import numpy as np
+
+from sscsr.detect.keying import FOLLOWING_DEPTH, Span, find_spans
+from sscsr.detect.matching import GOOD_OVERLAP, match, overlap, shared
+from sscsr.detect.network import Band
+from sscsr.detect.slab import Slab
+from sscsr.detect.spectrogram import Grid
+from sscsr.detect.track import KEYED, PULSE_CYCLES, Box, Track, hang_time
+
+MAX_TRACKS = 1000
+LOOK_BACK = 3
+"""Slabs. The network may notice a faint signal late, so its start is looked for in these."""
+MOST_UNSEEN = 4
+"""Slabs for which power alone keeps a track going."""
+SUCCESSOR = 100
+"""A span that is this much stronger or weaker than the last one on its channel is another transmitter's."""
+NARROW_BINS = 64
+"""A fine frame is shorter than the hang time of a narrower signal, so the fine spectrogram shows all its gaps."""
+LEAST_DEFLECTION = 6
+"""Standard deviations of the noise's energy in a box, by which the signal must exceed it."""
+
+
+class Tracker:
+    def __init__(self, grid: Grid, sample_rate: float, interval: float, least_odds: float) -> None:
+        """`interval`: samples between the boxes of a signal that goes on. `least_odds`: the network's, for a box."""
+        self.tracks: list[Track] = []
+        self.left_out = 0
+        """Bands that got no track, because `MAX_TRACKS` were open."""
+        self._grid, self._sample_rate, self._interval, self._least_odds = grid, sample_rate, interval, least_odds
+        self._recent: deque[Slab] = deque(maxlen=LOOK_BACK)
+        self._ended: list[Track] = []
+        """Those that ended within the recent slabs. What follows them cannot have started earlier."""
+        self._numbers = count()
+        self._boxes: list[Box] = []
+
+    def undecided(self, position: int) -> int:
+        """No later box starts before this. `position` is that of the next slab."""
+        return min([self._recent[0].start if self._recent else position, *(track.start for track in self.tracks)])
+
+    def follow(self, slab: Slab) -> list[Box]:
+        """The boxes that this slab completes, in the order of their ends."""
+        if not slab.usable:
+            return self.finish()
+        if self.tracks or slab.bands:
+            self._step(slab)
+        self._recent.append(slab)
+        return self._take_boxes()
+
+    def finish(self) -> list[Box]:
+        for track in self.tracks:
+            self._report(track, goes_on=False)
+        self.tracks, self._ended = [], []
+        self._recent.clear()
+        return self._take_boxes()
+
+    def _take_boxes(self) -> list[Box]:
+        boxes, self._boxes = self._boxes, []
+        return sorted(boxes, key=lambda box: box.end)
+
+    def _step(self, slab: Slab) -> None:
+        self._ended = [track for track in self._ended if track.end > slab.start - LOOK_BACK * self._grid.slab]
+        seen, new, overruled = match(self.tracks, slab)
+        for track in overruled:  # one that is young is found again by looking back
+            self._end(track, forget=bool(self._recent) and track.began >= self._recent[0].start)
+        steady = self._steady(slab, seen)
+        for track in list(self.tracks):
+            track.unseen += 1
+            if track in steady:
+                track.extend(slab, Span(0, self._grid.slab, steady[track], self._grid.slab, self._grid.slab // 2))
+                track.sight(seen[track], self._grid.slab)
+            elif track in seen:
+                self._add(slab, seen[track], track)
+            elif track.unseen <= MOST_UNSEEN:
+                self._coast(slab, track, slab.end)
+        room = max(0, MAX_TRACKS - len(self.tracks))
+        if len(new) > room:
+            self.left_out += len(new) - room
+            new = sorted(new, key=lambda band: -slab.band_power(band.low, band.high))[:room]
+        for band in new:
+            self._add(slab, band, None)
+        for track in list(self.tracks):
+            if track.end < slab.end and slab.end - track.end > track.hang(self._sample_rate, self._grid) + self._frame(track):
+                self._end(track)
+            elif track.end - track.start >= self._interval:
+                self._report(track, goes_on=True)
+
+    def _frame(self, track: Track) -> float:
+        """Samples. A frame's window hides its edges, so a gap is known no better than this."""
+        return self._grid.bins if track.width < NARROW_BINS else self._grid.bins / 16
+
+    def _steady(self, slab: Slab, seen: dict[Track, Band]) -> dict[Track, float]:
+        """The power of each narrow track that simply goes on through the slab. One test for all saves most of the time."""
+        running = [
+            track for track, band in seen.items() if track.end >= slab.start and band.high - band.low < NARROW_BINS
+        ]
+        if not running or slab.fresh > slab.start:
+            return {}
+        low, high, noise, power = np.array([(*seen[track][:2], seen[track].noise, track.power) for track in running]).T
+        excess = slab.fine_levels(np.stack([low, high], 1)) - noise * (high - low) / self._grid.bins
+        mean = excess.mean(0)
+        steady = (excess.min(0) > power / FOLLOWING_DEPTH) & (mean < FOLLOWING_DEPTH * power)
+        return {track: level for track, level, good in zip(running, mean.tolist(), steady.tolist(), strict=True) if good}
+
+    def _add(self, slab: Slab, band: Band, track: Track | None) -> None:
+        """Give the band's spans to `track` while they continue it, and the others to new tracks."""
+        keyed = band.keyed > KEYED or (track is not None and track.keyed > KEYED)
+        hang = hang_time(band.high - band.low, keyed, self._sample_rate, self._grid)
+        spans = find_spans(slab.envelope(band.low, band.high, band.noise), band.noise, hang)
+        step = SUCCESSOR if track is None or overlap(band, track) > GOOD_OVERLAP else FOLLOWING_DEPTH
+        for span in spans:
+            if slab.start + span.end <= slab.fresh:
+                continue
+            start = max(slab.start + span.start, slab.fresh)
+            if track is not None and not self._continues(track, start, span, step):
+                if track.unseen:
+                    self._coast(slab, track, start)
+                if step == SUCCESSOR:
+                    self._end(track)
+                track, step = None, SUCCESSOR
+            if track is None:
+                track = Track(next(self._numbers), band, start)
+                track.extend(slab, span)
+                self._look_back(track, slab)
+                self.tracks.append(track)
+            else:
+                track.extend(slab, span)
+            track.sight(band, span.end - span.start)
+
+    def _continues(self, track: Track, start: int, span: Span, step: float) -> bool:
+        if start - track.end > track.hang(self._sample_rate, self._grid) + self._frame(track):
+            return False
+        # A transmitter's power is still rising in its first moment and falling in its last.
+        briefest = min(track.end - track.began, span.end - span.start) * track.width / self._grid.bins
+        return briefest < PULSE_CYCLES or track.power / step < span.power < track.power * step
+
+    def _own_spans(self, slab: Slab, track: Track) -> list[Span]:
+        envelope = slab.envelope(track.low, track.high, track.noise)
+        return find_spans(envelope, track.noise, track.hang(self._sample_rate, self._grid), track.power)
+
+    def _coast(self, slab: Slab, track: Track, until: int) -> None:
+        """Follow a track by its power alone, as the network misses a signal's last moment, and a faint one at times."""
+        for span in self._own_spans(slab, track):
+            start, end = slab.start + span.start, min(slab.start + span.end, until)
+            near = start - track.end <= track.hang(self._sample_rate, self._grid) + self._frame(track)
+            if near and end > max(start, track.end) and (span.power < FOLLOWING_DEPTH * track.power or end == until < slab.end):
+                track.extend(slab, span._replace(end=end - slab.start, power=min(span.power, track.power)))
+
+    def _look_back(self, track: Track, slab: Slab) -> None:
+        hang = track.hang(self._sample_rate, self._grid)
+        if track.start - slab.fresh > hang:
+            return
+        others = (other for other in (*self._ended, *self.tracks) if other.low < track.high and track.low < other.high)
+        earliest = max((other.end for other in others if 2 * shared(other, track) > min(other.width, track.width)), default=0)
+        for earlier in reversed(self._recent):
+            spans = self._own_spans(earlier, track) if track.start - earlier.end <= hang and track.start > earliest else []
+            if not spans or track.start - earlier.start - spans[-1].end > hang or spans[-1].power > FOLLOWING_DEPTH * track.power:
+                return
+            track.extend_back(min(track.start, max(earlier.start + spans[-1].start, earliest)))
+
+    def _end(self, track: Track, forget: bool = False) -> None:
+        self.tracks.remove(track)
+        if not forget and self._report(track, goes_on=False):
+            self._ended.append(track)
+
+    def _report(self, track: Track, goes_on: bool) -> bool:
+        first = track.start == track.began
+        box = track.take_box(self._grid, goes_on)
+        cycles = (box.end - box.start) * (box.high - box.low)
+        real = track.odds >= self._least_odds and box.snr * cycles**0.5 >= LEAST_DEFLECTION
+        if real and (first or goes_on or cycles >= PULSE_CYCLES or box.unchanged):
+            self._boxes.append(box)
+        return real

@@ -1,1 +1,0 @@
-"""From a stream of samples to the windows of each signal in it. Training and classification share this."""

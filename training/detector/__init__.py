@@ -1,0 +1,1 @@
+"""Trains the bundled detector on simulated scenes."""

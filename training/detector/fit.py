@@ -1,0 +1,63 @@
+import logging
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
+from tqdm import trange
+
+from sscsr.training.detector.examples import Examples
+from sscsr.training.detector.network import DetectorNetwork, mirrored
+
+log = logging.getLogger(__name__)
+
+BATCH_BINS = 1 << 16
+LEARNING_RATE = 4e-3
+FROZEN_FROM = 0.4
+"""From this share of the steps, batch normalisation is fixed. A batch holds one size of slab, and sizes differ."""
+
+
+def detector_loss(cores: Tensor, maps: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
+    inside, weight = mask.unbind(1)
+    surprise = (binary_cross_entropy_with_logits(cores, inside, reduction="none") * weight).mean()
+    # Overlap counts a slab with one narrow signal as much as a full one.
+    marked = cores.sigmoid() * (weight > 0)
+    overlap = (2 * (marked * inside).sum(1) + 2) / ((marked + inside).sum(1) + 2)
+    noise, width, keyed, share = wanted.unbind(1)
+    about_signals = smooth_l1_loss(maps[:, 1], width, reduction="none", beta=0.3)
+    about_signals += binary_cross_entropy_with_logits(maps[:, 2], keyed, reduction="none")
+    about_noise = smooth_l1_loss(maps[:, 0], noise, beta=0.1)
+    return 3 * surprise + 0.5 * (1 - overlap.mean()) + 0.3 * about_noise + 0.7 * (about_signals * share).mean()
+
+
+def _batch(rng: np.random.Generator, examples: Examples, device: torch.device) -> list[Tensor]:
+    rows = rng.integers(len(examples.fine), size=min(96, max(12, BATCH_BINS // examples.fine.shape[-1])))
+    fine, coarse, mask, maps = (torch.from_numpy(part[rows]).to(device).float() for part in examples)
+    if rng.random() < 0.5:
+        return [mirrored(fine), mirrored(coarse), mirrored(mask), maps.flip(-1)]
+    return [fine, coarse, mask, maps]
+
+
+def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, device: torch.device) -> None:
+    rng = np.random.default_rng(seed)
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.06)
+    shares = np.sqrt([examples.mask.size for examples in sets])
+    losses = []
+    for step in trange(steps, desc="training", disable=None):
+        if step == int(FROZEN_FROM * steps):
+            network.eval()
+        fine, coarse, mask, maps = _batch(rng, sets[rng.choice(len(sets), p=shares / shares.sum())], device)
+        with torch.autocast(device.type, torch.bfloat16):
+            outputs = network(fine, coarse)
+        loss = detector_loss(*outputs, mask, maps)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+        losses.append(loss.item())
+        if (step + 1) % 1000 == 0:
+            log.info("step %d: loss %.4f", step + 1, np.mean(losses[-1000:]))
+    network.cpu().eval()
