@@ -19,6 +19,10 @@ def real_captures() -> Path:
     return Path(os.environ[DATA_VARIABLE]).resolve()
 
 
+def samples_of(recording) -> np.ndarray:
+    return np.concatenate([chunk for segment in recording.segments for chunk in segment.chunks()])
+
+
 def split_captures(
     source: Path, into: Path, labelled: int, seed: int, tested: int = 3, in_order: bool = False
 ) -> tuple[Path, Path]:

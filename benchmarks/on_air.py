@@ -6,12 +6,11 @@ from collections import Counter, defaultdict
 import numpy as np
 from common import print_header, print_row, real_captures
 from gnuradio.sscsr.modulators import MODULATORS
-from scipy import fft
 from signals import band_of_eight, classify, modulated, with_noise
 
-from sscsr import Hints, Model, StreamClassifier, classify_recording, open_recording
+from sscsr import Hints, Model, classify_recording, open_recording
 from sscsr.io.recordings import find_recordings
-from sscsr.simulate.pulses import log_uniform, noise
+from sscsr.simulate.pulses import log_uniform
 
 FSK_DEVICES = ("oil-sonic-smart", "efergy")
 
@@ -56,26 +55,6 @@ def modulators(model: Model, rng: np.random.Generator, trials: int) -> None:
     print_shares(said)
 
 
-def noise_alone(model: Model, rng: np.random.Generator, trials: int) -> None:
-    """100 million samples of each shape, with a DC spike."""
-    frequency = fft.fftfreq(1 << 20)
-    shapes = {
-        "white": np.ones(len(frequency)),
-        "sloping 12 dB": 10 ** (0.6 * frequency),
-        "passband with 25 dB skirts": 0.056 + 1 / (1 + (frequency / 0.35) ** 16),
-        "hump at the centre": 1 + 3 / (1 + (frequency / 0.02) ** 2),
-    }
-    print_header("noise", "records", "named")
-    for (name, response), sample_rate in zip(shapes.items(), (2.4e6, 250e3, 1e6, 20e6), strict=True):
-        classifier, records = StreamClassifier(model, sample_rate), []
-        for _ in range(96):
-            records += classifier.push(
-                fft.ifft(noise(rng, len(frequency)) * response.astype(np.float32), norm="ortho") + 0.7
-            )
-        records += classifier.finish()
-        print_row(name, len(records), sum(record["label"] != "unknown" for record in records))
-
-
 def eight(model: Model, rng: np.random.Generator, trials: int) -> None:
     """8 signals of 10 to 30 dB at once; in every other band they never stop."""
     found = named = extra = 0
@@ -92,7 +71,7 @@ def eight(model: Model, rng: np.random.Generator, trials: int) -> None:
     print_row(8 * trials, *(f"{count / (8 * trials):.1%}"[:-1] for count in (found, named, extra)))
 
 
-PARTS = {part.__name__: part for part in (real, modulators, noise_alone, eight)}
+PARTS = {part.__name__: part for part in (real, modulators, eight)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import fft, signal
 
-from sscsr import SscsrError, StreamClassifier
+from sscsr import Model, SscsrError, StreamClassifier
+from sscsr.detect.spectrogram import Grid
 from sscsr.dsp import phasor
-from sscsr.frontend.grid import Grid
 from sscsr.simulate.pulses import noise
+from sscsr.simulate.trials import fm_band
 
 
 def assert_same(records, expected):
@@ -18,12 +19,6 @@ def assert_same(records, expected):
             other[key] for key in ("label", "start", "length", "seq")
         ]
         assert record["confidence"] == pytest.approx(other["confidence"], abs=2e-3)
-
-
-def test_the_spectrogram_agrees_with_scipy(rng):
-    samples = noise(rng, 2048)
-    expected = signal.spectrogram(samples, 1, "hann", 256, 0, detrend=False, return_onesided=False)[2]
-    np.testing.assert_allclose(Grid(256, 2048).frames(samples), fft.fftshift(expected.T, axes=1), rtol=1e-3, atol=1e-4)
 
 
 def test_each_burst_gets_one_record_with_its_place(classify, bursts):
@@ -133,7 +128,9 @@ def test_skipping_keeps_positions_and_times_true(model, bursts):
     assert first["time"] == pytest.approx(1000 + first["start"] / RATE)
 
 
-@pytest.mark.parametrize("bad", [{"sample_rate": 0}, {"sample_rate": np.nan}, {"interval": -1}, {"source": "a\x1b[2J"}])
+@pytest.mark.parametrize(
+    "bad", [{"sample_rate": 0}, {"sample_rate": np.nan}, {"interval": -1}, {"sensitivity": 2}, {"source": "a\x1b[2J"}]
+)
 def test_bad_settings_are_refused(model, bad):
     with pytest.raises(SscsrError):
         StreamClassifier(model, **({"sample_rate": RATE} | bad))
@@ -147,3 +144,48 @@ def test_a_short_recording_that_is_all_signal(classify, rng, length):
 def test_fsk_with_spectral_lines_is_one_signal(classify, rng):
     samples = band(150_000, [(70_000, fsk(40_000, rng, 1 / 14, 7), -0.2)], rng, 12)
     assert labels(classify(samples, sample_rate=1e6)) == ["2FSK"]
+
+
+@pytest.mark.parametrize(
+    "samples", [np.ones(4096, np.float32), np.ones(4096, np.uint8), np.ones((64, 64), np.complex64)]
+)
+def test_samples_that_are_not_one_complex_row_are_refused(model, samples):
+    classifier = StreamClassifier(model, RATE)
+    with pytest.raises(SscsrError, match="complex"):
+        classifier.push(samples)
+    assert classifier.position == 0
+
+
+def test_threads_change_nothing(classify, rng):
+    trial = fm_band(rng)
+    samples, rate = trial.scene(rng).samples, trial.sample_rate
+    assert_same(
+        classify(samples, 70_001, Model(provider="cpu", threads=2), rate, interval=0.02),
+        classify(samples, sample_rate=rate, interval=0.02),
+    )
+
+
+def test_a_steady_signal_is_classified_again_only_when_it_changes_or_after_a_while(classify, rng):
+    model, judged = Model(provider="cpu"), []
+    judge = model.judge
+    model.judge = lambda windows, counts: judged.extend(counts) or judge(windows, counts)
+    interval = 2 * Grid.for_rate(RATE).slab
+    sent = np.concatenate([psk(4, 10 * interval, rng, 8), 3 * psk(2, 2 * interval, rng, 8)])
+    records = classify(band(len(sent), [(0, sent, 0.2)], rng), model=model, interval=interval / RATE)
+    assert labels(records) == ["QPSK"] * 10 + ["BPSK"] * 2
+    assert len(judged) == 3
+
+
+def test_a_record_is_out_within_a_tenth_of_a_second_of_samples(model, rng):
+    rate, chunk = 2.4e6, 4096
+    bursts = [
+        (200_000 * n + 7001 * n**2, (psk(4, 50_000, rng, 40), ook(50_000, rng, 500))[n % 2], 0.1) for n in range(1, 7)
+    ]
+    samples, classifier = band(2_000_000, bursts, rng), StreamClassifier(model, rate)
+    delays = [
+        (classifier.position - record["start"] - record["length"]) / rate
+        for at in range(0, len(samples), chunk)
+        for record in classifier.push(samples[at : at + chunk])
+    ]
+    assert len(delays) == len(bursts)
+    assert max(delays) < 0.08

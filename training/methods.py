@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from sscsr.training import augment, losses
 from sscsr.training.batches import Batch
 from sscsr.training.networks import Network, unit_gain
-from sscsr.training.settings import Settings, choose
+from sscsr.training.settings import RECIPES, Settings, choose
 
 RIVAL_NOISE_SNR_DB = 15.0
 CUT_OUT_SHARE = 0.25
@@ -144,19 +144,16 @@ def phases(settings: Settings, steps: int, labels: int, has_unlabelled: bool) ->
     def both(share: float, loss: Loss) -> Phase:
         return Phase(share, loss, windows - 2 * pairs, pairs)
 
-    swapping = [labels_only(warm_up), both(1 - warm_up, swapped_prediction)]
-    methods = {
-        "sscsr": swapping if has_unlabelled else [labels_only(1)],
-        "paper": swapping,
-        "supervised": [labels_only(1)],
-        "supervised-paper": [labels_only(1)],
-        "supervised-plain": [labels_only(1, supervised_plain)],
-        "ssrcnn": [both(1, ssrcnn)],
-        "mat": [both(1, mat)],
-        "simclr": [Phase(0.7, simclr, 0, windows // 2), labels_only(0.3)],
-        "dcr": [both(1, dcr)],
-        "cda": [both(1, cda)],
+    _, name, schedule = RECIPES[settings.method]
+    loss: Loss = globals()[name]
+    schedules = {
+        "labels only": [labels_only(1, loss)],
+        "warm-up": [labels_only(warm_up), both(1 - warm_up, loss)],
+        "both": [both(1, loss)],
+        "pre-training": [Phase(0.7, loss, 0, windows // 2), labels_only(0.3)],
     }
-    planned = [phase for phase in methods[settings.method] if phase.share]
+    if settings.method == Settings.method and not has_unlabelled:
+        return [labels_only(1)]
+    planned = [phase for phase in schedules[schedule] if phase.share]
     starved = pairs < LEAST_POOL_SHARE * settings.unlabelled_batch and any(phase.unlabelled for phase in planned)
     return [labels_only(1)] if starved else planned

@@ -1,7 +1,7 @@
 """Everything that decides a run's result. A method's recipe is a set of departures from the defaults."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from sscsr.errors import SscsrError
 
@@ -78,17 +78,28 @@ PUBLISHED: dict[str, Any] = {
     "balance": 0.0,
 }
 RIVAL = PUBLISHED | {"ema": "off"}
-RECIPES: dict[str, dict[str, Any]] = {
-    "sscsr": {},
-    "supervised": {},
-    "paper": PUBLISHED,
-    "supervised-paper": RIVAL,
-    "supervised-plain": RIVAL,
-    "ssrcnn": RIVAL,
-    "mat": RIVAL,
-    "simclr": RIVAL,
-    "dcr": RIVAL,
-    "cda": RIVAL,
+
+
+class Recipe(NamedTuple):
+    departures: dict[str, Any]
+    """From the default settings."""
+    loss: str
+    """The name of a function in `methods.py`."""
+    schedule: Literal["labels only", "warm-up", "both", "pre-training"]
+    """When that loss is used. Labels alone train in a warm-up, and after pre-training."""
+
+
+RECIPES = {
+    "sscsr": Recipe({}, "swapped_prediction", "warm-up"),
+    "supervised": Recipe({}, "supervised", "labels only"),
+    "paper": Recipe(PUBLISHED, "swapped_prediction", "warm-up"),
+    "supervised-paper": Recipe(RIVAL, "supervised", "labels only"),
+    "supervised-plain": Recipe(RIVAL, "supervised_plain", "labels only"),
+    "ssrcnn": Recipe(RIVAL, "ssrcnn", "both"),
+    "mat": Recipe(RIVAL, "mat", "both"),
+    "simclr": Recipe(RIVAL, "simclr", "pre-training"),
+    "dcr": Recipe(RIVAL, "dcr", "both"),
+    "cda": Recipe(RIVAL, "cda", "both"),
 }
 
 
@@ -102,7 +113,7 @@ def settings_for(task: str, /, **chosen: Any) -> Settings:
     """The method's recipe for this task, with the user's choices on top."""
     for name in chosen:
         choose("a setting", name, {field.name: None for field in fields(Settings)})
-    recipe = choose("method", chosen.get("method", Settings.method), RECIPES)
+    recipe = choose("method", chosen.get("method", Settings.method), RECIPES).departures
     implied: dict[str, Any] = {
         "flips": task == "modulation",
         "extra_channels": chosen.get("network", Settings.network) == "compact",

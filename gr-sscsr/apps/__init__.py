@@ -21,6 +21,7 @@ COMMANDS = {
     "export": "turn a training run into one ONNX file",
     "evaluate": "measure a model on labelled data",
     "simulate": "write a simulated data set",
+    "train-detector": "rebuild the bundled detector from simulated bands",
     "doctor": "check the installation, and say how to fix what is wrong",
     "install-grc": "make the blocks work in your own GNU Radio Companion",
 }

@@ -64,7 +64,7 @@ def _classify(path: Path, picture: Path | None, model: Model, options: argparse.
     if picture:
         from sscsr.plots.spectrogram import draw_spectrogram
 
-        draw_spectrogram(recording, kept, picture)
+        draw_spectrogram(recording, kept, picture, options.sensitivity if options.detect else None)
         log.info("drew %s", picture)
 
 

@@ -2,8 +2,10 @@
 
 import argparse
 import math
+import os
 from typing import TYPE_CHECKING, Any
 
+from sscsr.detect import DEFAULT_SENSITIVITY
 from sscsr.io.recordings import Hints
 
 if TYPE_CHECKING:
@@ -50,7 +52,9 @@ def add_snr_options(parser: argparse.ArgumentParser) -> None:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--provider", choices=["auto", "cpu", "cuda"], default="auto")
-    parser.add_argument("--threads", type=positive, default=1)
+    parser.add_argument(
+        "--threads", type=positive, default=min(os.cpu_count() or 1, 2), help="default: 2, if there are two cores"
+    )
 
 
 def load_model(options: argparse.Namespace) -> "Model":
@@ -70,9 +74,21 @@ def add_classifier_options(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="between the records of a signal that goes on; 0 for each window (default: 1)",
     )
+    parser.add_argument(
+        "--sensitivity",
+        type=float,
+        default=DEFAULT_SENSITIVITY,
+        metavar="0..1",
+        help="0 finds only what is surely a signal, and 1 all that may be one (default: %(default)s)",
+    )
     parser.add_argument("--name", default="", help='of this receiver, for the key "source"')
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
 
 
 def stream_options(options: argparse.Namespace) -> dict[str, Any]:
-    return {"detect": options.detect, "interval": options.interval, "source": options.name}
+    return {
+        "detect": options.detect,
+        "interval": options.interval,
+        "source": options.name,
+        "sensitivity": options.sensitivity,
+    }

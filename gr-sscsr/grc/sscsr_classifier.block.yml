@@ -37,6 +37,12 @@ parameters:
   default: '1.0'
   category: Advanced
   hide: part
+- id: sensitivity
+  label: Sensitivity
+  dtype: real
+  default: '0.5'
+  category: Advanced
+  hide: part
 - id: threads
   label: Threads
   dtype: int
@@ -69,6 +75,7 @@ asserts:
 - ${ sample_rate > 0 }
 - ${ threads >= 1 }
 - ${ interval >= 0 }
+- ${ 0 <= sensitivity <= 1 }
 
 templates:
   imports: from gnuradio import sscsr
@@ -76,13 +83,14 @@ templates:
     sscsr.classifier(
         model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
-        source=${source}, live=${live})
+        sensitivity=${sensitivity}, source=${source}, live=${live})
   callbacks:
   - set_model(${model})
   - set_sample_rate(${sample_rate})
   - set_center_freq(${center_freq})
   - set_detect(${detect})
   - set_interval(${interval})
+  - set_sensitivity(${sensitivity})
 
 documentation: |-
   Finds each signal in the stream and names it, or says "unknown".
@@ -92,7 +100,8 @@ documentation: |-
   Input Is a Radio: skip samples when they come too fast, rather than make the source wait.
   Find Signals: No classifies every window as it is, noise or not.
   Interval: seconds between the records of a signal that goes on; 0 for each window.
+  Sensitivity: from 0, for only what is surely a signal, to 1, for all that may be one.
 
-  The port "labels" gives one dict for each transmission. The port "control" takes a dict or a pair that sets model, sample_rate, center_freq, detect or interval. A bad value is reported, and the old one stays.
+  The port "labels" gives one dict for each transmission. The port "control" takes a dict or a pair that sets model, sample_rate, center_freq, detect, interval or sensitivity. A bad value is reported, and the old one stays.
 
 file_format: 1

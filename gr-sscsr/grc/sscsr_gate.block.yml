@@ -41,6 +41,12 @@ parameters:
   default: '1.0'
   category: Advanced
   hide: part
+- id: sensitivity
+  label: Sensitivity
+  dtype: real
+  default: '0.5'
+  category: Advanced
+  hide: part
 - id: threads
   label: Threads
   dtype: int
@@ -74,6 +80,7 @@ asserts:
 - ${ sample_rate > 0 }
 - ${ threads >= 1 }
 - ${ interval >= 0 }
+- ${ 0 <= sensitivity <= 1 }
 - ${ len(classes) > 0 }
 
 templates:
@@ -82,7 +89,7 @@ templates:
     sscsr.gate(
         classes=${classes}, model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
-        source=${source}, live=${live})
+        sensitivity=${sensitivity}, source=${source}, live=${live})
   callbacks:
   - set_classes(${classes})
   - set_model(${model})
@@ -90,6 +97,7 @@ templates:
   - set_center_freq(${center_freq})
   - set_detect(${detect})
   - set_interval(${interval})
+  - set_sensitivity(${sensitivity})
 
 documentation: |-
   A classifier that passes only transmissions of the chosen classes, from their first sample, which is tagged. The whole band passes; use the label's frequency to tune.

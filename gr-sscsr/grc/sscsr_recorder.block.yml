@@ -56,6 +56,12 @@ parameters:
   default: '1.0'
   category: Advanced
   hide: part
+- id: sensitivity
+  label: Sensitivity
+  dtype: real
+  default: '0.5'
+  category: Advanced
+  hide: part
 - id: threads
   label: Threads
   dtype: int
@@ -88,6 +94,7 @@ asserts:
 - ${ sample_rate > 0 }
 - ${ threads >= 1 }
 - ${ interval >= 0 }
+- ${ 0 <= sensitivity <= 1 }
 - ${ budget_mb > 0 }
 
 templates:
@@ -97,13 +104,14 @@ templates:
         folder=${folder}, keep='${keep}', classes=${classes if keep == 'classes' else '()'}, budget_mb=${budget_mb},
         model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
-        source=${source}, live=${live})
+        sensitivity=${sensitivity}, source=${source}, live=${live})
   callbacks:
   - set_model(${model})
   - set_sample_rate(${sample_rate})
   - set_center_freq(${center_freq})
   - set_detect(${detect})
   - set_interval(${interval})
+  - set_sensitivity(${sensitivity})
 
 documentation: |-
   A classifier that saves transmissions as SigMF, ready for `sscsr label` and `sscsr train`. Saving stops when the folder reaches its budget; nothing is deleted.

@@ -37,6 +37,12 @@ parameters:
   default: '1.0'
   category: Advanced
   hide: part
+- id: sensitivity
+  label: Sensitivity
+  dtype: real
+  default: '0.5'
+  category: Advanced
+  hide: part
 - id: threads
   label: Threads
   dtype: int
@@ -70,6 +76,7 @@ asserts:
 - ${ sample_rate > 0 }
 - ${ threads >= 1 }
 - ${ interval >= 0 }
+- ${ 0 <= sensitivity <= 1 }
 
 templates:
   imports: from gnuradio import sscsr
@@ -77,13 +84,14 @@ templates:
     sscsr.tagger(
         model=${model}, sample_rate=${sample_rate}, center_freq=${center_freq},
         detect=${detect}, threads=${threads}, provider='${provider}', interval=${interval},
-        source=${source}, live=${live})
+        sensitivity=${sensitivity}, source=${source}, live=${live})
   callbacks:
   - set_model(${model})
   - set_sample_rate(${sample_rate})
   - set_center_freq(${center_freq})
   - set_detect(${detect})
   - set_interval(${interval})
+  - set_sensitivity(${sensitivity})
 
 documentation: |-
   A classifier that passes the stream on, with a "label" tag on the first sample of each transmission. The stream is delayed by up to the interval.

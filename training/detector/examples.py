@@ -15,13 +15,13 @@ from sscsr.simulate.scenes import Scene, Truth, make_scene
 from sscsr.simulate.services import KEYED
 
 GRIDS = {
-    Grid(256, 8): (0.06, 2),
-    Grid(512, 16): (0.13, 6),
-    Grid(1024, 8): (0.13, 4),
-    Grid(1024, 16): (0.25, 6),
-    Grid(2048, 8): (0.16, 6),
-    Grid(4096, 8): (0.13, 5),
-    Grid(8192, 8): (0.14, 4),
+    Grid(256, 8): (0.05, 2),
+    Grid(512, 16): (0.12, 6),
+    Grid(1024, 8): (0.08, 4),
+    Grid(1024, 16): (0.27, 6),
+    Grid(2048, 8): (0.12, 6),
+    Grid(4096, 8): (0.14, 5),
+    Grid(8192, 8): (0.22, 4),
 }
 """Each with its share of the scenes, and their length in slabs."""
 SCENES_A_TASK = 50
@@ -58,7 +58,7 @@ def _targets(scene: Scene, grid: Grid, reference: np.ndarray) -> tuple[np.ndarra
     for truth in sorted(scene.truths, key=lambda truth: truth.low - truth.high):
         low, high = grid.edge(truth.low), grid.edge(truth.high)
         width, middle = high - low, (low + high) / 2
-        band = slice(max(0, int(low)), int(high) + 1)
+        band = slice(min(int(low), grid.bins - 1), int(high) + 1)
         skirts = (total[:, band].mean(1) - truth.energy * truth.spectrum[band].mean()) / grid.frames
         visible = _visible(truth, grid, 1 + skirts)
         around = np.arange(max(0, int(low - width / 3 - 2)), min(grid.bins, int(high + width / 3 + 3)))
@@ -70,7 +70,7 @@ def _targets(scene: Scene, grid: Grid, reference: np.ndarray) -> tuple[np.ndarra
         doubtful = np.ix_(~visible & (truth.energy > 1), around)
         mask[:, 1][doubtful] *= mask[:, 0][doubtful] > 0
         steps = np.unique(around[core > 0] // MAP_STEP)
-        for channel, value in enumerate([np.log(width), truth.emission.kind in KEYED, len(steps) ** -0.5], 1):
+        for channel, value in enumerate([np.log(width), truth.emission.kind in KEYED, max(1, len(steps)) ** -0.5], 1):
             maps[:, channel][np.ix_(visible, steps)] = value
     return mask, maps
 

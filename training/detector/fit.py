@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 BATCH_BINS = 1 << 16
 LEARNING_RATE = 4e-3
+WARM_UP_STEPS = 200
 FROZEN_FROM = 0.4
 """From this share of the steps, batch normalisation is fixed. A batch holds one size of slab, and sizes differ."""
 
@@ -27,7 +28,12 @@ def detector_loss(cores: Tensor, maps: Tensor, mask: Tensor, wanted: Tensor) -> 
     about_signals = smooth_l1_loss(maps[:, 1], width, reduction="none", beta=0.3)
     about_signals += binary_cross_entropy_with_logits(maps[:, 2], keyed, reduction="none")
     about_noise = smooth_l1_loss(maps[:, 0], noise, beta=0.1)
-    return 3 * surprise + 0.5 * (1 - overlap.mean()) + 0.3 * about_noise + 0.7 * (about_signals * share).mean()
+    return (
+        3 * surprise
+        + 0.5 * (1 - overlap.mean())
+        + 0.3 * about_noise
+        + 0.3 * (about_signals * share).sum() / (share.sum() + 1)
+    )
 
 
 def _batch(rng: np.random.Generator, examples: Examples, device: torch.device) -> list[Tensor]:
@@ -38,11 +44,21 @@ def _batch(rng: np.random.Generator, examples: Examples, device: torch.device) -
     return [fine, coarse, mask, maps]
 
 
+def _matrix(kernel: Tensor) -> Tensor:
+    """A view of a channels-last kernel, as Muon takes only matrices."""
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+
+
 def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, device: torch.device) -> None:
     rng = np.random.default_rng(seed)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.06)
+    kernels = [each for each in network.parameters() if each.ndim == 4 and len(each) >= 16]
+    matrices = [_matrix(kernel.data) for kernel in kernels]
+    others = [each for each in network.parameters() if not any(each is kernel for kernel in kernels)]
+    optimisers = [
+        torch.optim.Muon(matrices, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, weight_decay=0, fused=True),
+    ]
     shares = np.sqrt([examples.mask.size for examples in sets])
     losses = []
     for step in trange(steps, desc="training", disable=None):
@@ -52,11 +68,14 @@ def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, d
         with torch.autocast(device.type, torch.bfloat16):
             outputs = network(fine, coarse)
         loss = detector_loss(*outputs, mask, maps)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        for matrix, kernel in zip(matrices, kernels, strict=True):
+            matrix.grad = _matrix(kernel.grad)  # type: ignore[arg-type]
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
+            optimiser.step()
         losses.append(loss.item())
         if (step + 1) % 1000 == 0:
             log.info("step %d: loss %.4f", step + 1, np.mean(losses[-1000:]))

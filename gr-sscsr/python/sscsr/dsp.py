@@ -44,6 +44,20 @@ def quantile(values: np.ndarray, share: float) -> np.ndarray:
     return np.partition(values, place)[..., place]
 
 
+def finite(samples: np.ndarray) -> np.ndarray:
+    """The same, with 0 for each sample that is not a number or is too large to transform."""
+    values = samples.view(np.float32)
+    if values.min(initial=0) > -(MAX_POWER**0.5) and values.max(initial=0) < MAX_POWER**0.5:
+        return samples
+    return np.where((np.abs(values) < MAX_POWER**0.5).reshape(-1, 2).all(1), samples, np.complex64(0))
+
+
+def strongest_part(start: int, end: int, strongest: int, length: int) -> tuple[int, int]:
+    """Up to `length` of the positions from `start` to `end`, centred on `strongest` if they can be."""
+    start = max(start, min(strongest - length // 2, end - length))
+    return start, min(end, start + length)
+
+
 def smooth(values: np.ndarray, width: int, mode: str = "nearest") -> np.ndarray:
     """A moving average along the last axis, in float64 so that a strong peak leaves no residue."""
     return ndimage.uniform_filter1d(values, max(1, width), output=np.float64, mode=mode)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sscsr.detect.detector import DEFAULT_SENSITIVITY
+from sscsr.detect import DEFAULT_SENSITIVITY
 from sscsr.errors import SscsrError
 from sscsr.infer.model import Model
 from sscsr.io.recordings import Recording, blaming
@@ -47,7 +47,14 @@ class StreamClassifier:
         self._clocks: deque[tuple[int, float | None, float]] = deque(maxlen=CLOCKS_KEPT)
         self._settings: dict[str, Any] = {}
         self._stage: Detecting | Windowing | None = None
-        self.change(model=model, sample_rate=sample_rate, center_freq=center_freq, detect=detect, interval=interval, sensitivity=sensitivity)
+        self.change(
+            model=model,
+            sample_rate=sample_rate,
+            center_freq=center_freq,
+            detect=detect,
+            interval=interval,
+            sensitivity=sensitivity,
+        )
 
     @property
     def settings(self) -> dict[str, Any]:

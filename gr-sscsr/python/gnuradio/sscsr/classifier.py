@@ -7,6 +7,7 @@ import numpy as np
 import pmt
 from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, WORK_DONE, Block, Outbox, from_pmt
 
+from sscsr.detect import DEFAULT_SENSITIVITY
 from sscsr.errors import SscsrError
 from sscsr.infer.model import Model
 from sscsr.pipeline import Record, StreamClassifier
@@ -19,7 +20,7 @@ MOST_A_CALL = BUFFER // 4
 BEHIND = BUFFER * 3 // 4
 SHED_REPORT_SECONDS = 5
 RECEIVER_TAGS = {"rx_rate": "sample_rate", "rx_freq": "center_freq", "rx_time": None}
-SETTINGS = ("model", "sample_rate", "center_freq", "detect", "interval")
+SETTINGS = ("model", "sample_rate", "center_freq", "detect", "interval", "sensitivity")
 
 
 def _setting(name: str) -> property:
@@ -31,7 +32,7 @@ class classifier(Block):
     """Names the signals in a complex stream.
 
     In: complex64 samples, with rx_time, rx_freq and rx_rate tags if the radio gives them; on the port
-    "control", a dict of new values for model, sample_rate, center_freq, detect or interval.
+    "control", a dict of new values for model, sample_rate, center_freq, detect, interval or sensitivity.
     Out: on the port "labels", one dict for each transmission.
 
     model: an .onnx file; empty for the bundled modulation model.
@@ -41,6 +42,7 @@ class classifier(Block):
     interval: seconds between the records of a signal that goes on; 0 for each window.
     source: a name for this receiver.
     live: when the input outruns the block, skip samples instead of making it wait.
+    sensitivity: from 0, for only what is surely a signal, to 1, for all that may be one.
     """
 
     OUTPUTS: tuple[type, ...] = ()
@@ -50,8 +52,9 @@ class classifier(Block):
     center_freq = _setting("center_freq")
     detect = _setting("detect")
     interval = _setting("interval")
+    sensitivity = _setting("sensitivity")
     set_model, set_sample_rate, set_center_freq = model.fset, sample_rate.fset, center_freq.fset
-    set_detect, set_interval = detect.fset, interval.fset
+    set_detect, set_interval, set_sensitivity = detect.fset, interval.fset, sensitivity.fset
 
     def __init__(
         self,
@@ -64,10 +67,11 @@ class classifier(Block):
         interval: float = 1.0,
         source: str = "",
         live: bool = False,
+        sensitivity: float = DEFAULT_SENSITIVITY,
     ) -> None:
         super().__init__(f"SSCSR {type(self).__name__}", [np.complex64], list(self.OUTPUTS))
         self.engine = StreamClassifier(
-            Model(model, provider, threads), sample_rate, center_freq, detect, interval, source
+            Model(model, provider, threads), sample_rate, center_freq, detect, interval, source, sensitivity
         )
         self.shed_samples = 0
         self._live = live

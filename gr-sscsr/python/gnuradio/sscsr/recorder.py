@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from gnuradio.sscsr.classifier import classifier
 
-from sscsr.history import History
+from sscsr.detect.spectrogram import Grid
 from sscsr.errors import SscsrError
-from sscsr.frontend.grid import Grid
+from sscsr.history import History
 from sscsr.io.annotate import annotation, new_metadata, write_metadata
 from sscsr.io.files import atomic_write
 from sscsr.record import Record
@@ -18,8 +18,6 @@ from sscsr.spec import UNKNOWN
 
 log = logging.getLogger("sscsr.blocks")
 
-LEAD_ROWS = 8
-"""Of the spectrogram, saved before a transmission so that the noise floor can be found again."""
 DOUBTFUL = 0.8
 METADATA_BYTES = 1000
 YEAR_2000 = 946684800
@@ -57,7 +55,7 @@ class recorder(classifier):
     def _keep(self, samples: np.ndarray) -> None:
         # Read now, as the records that a retune closes belong to the tuning before it.
         self._tuning = self.sample_rate, self.center_freq
-        self._lead = LEAD_ROWS * Grid.for_rate(self.sample_rate).row
+        self._lead = Grid.for_rate(self.sample_rate).slab
         self._history.forget(self.engine.undecided - self._lead)
         self._history.append(self.engine.position, samples)
 
@@ -72,7 +70,9 @@ class recorder(classifier):
                 self._save(record)
 
     def _save(self, record: Record) -> None:
-        samples = self._history.read(max(0, record["start"] - self._lead), record["start"] + record["length"])
+        samples = self._history.read(
+            max(self._history.oldest, record["start"] - self._lead), record["start"] + record["length"]
+        )
         self._room -= samples.nbytes + METADATA_BYTES
         if self._room <= 0:
             log.warning("%s has reached its budget; nothing more is saved", self._folder)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.datasets.examples import Examples
+from sscsr.detect.detector import KEPT
 from sscsr.detect.track import Box
 from sscsr.extract.condition import condition, need
-from sscsr.extract.signals import KEPT, Need, Signal, SignalFinder
+from sscsr.extract.signals import Need, Signal, SignalFinder
 from sscsr.io.recordings import Recording
 from sscsr.io.recordings.recording import Annotation
 from sscsr.spec import InputSpec

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscsr.errors import SscsrError
 from sscsr.dsp import MAX_POWER
+from sscsr.errors import SscsrError
 from sscsr.io.recordings import Hints
 from sscsr.spec import InputSpec
 

@@ -1,1 +1,3 @@
 """Finds the transmissions in a stream, in time and in frequency."""
+
+DEFAULT_SENSITIVITY = 0.5

@@ -1,10 +1,13 @@
 """Samples in, boxes out."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
+from sscsr.detect import DEFAULT_SENSITIVITY
+from sscsr.detect.distortion import CYCLES, is_product, may_be_product
 from sscsr.detect.floor import floor_signal, is_signal, may_be_floor, with_floor_signal
 from sscsr.detect.network import CONTOUR, Band
 from sscsr.detect.scanner import Scanner
@@ -12,18 +15,21 @@ from sscsr.detect.slab import Slab
 from sscsr.detect.spectrogram import Grid
 from sscsr.detect.track import Box
 from sscsr.detect.tracker import LOOK_BACK, MAX_TRACKS, Tracker
-from sscsr.dsp import power
+from sscsr.dsp import finite, power, strongest_part, transform_size
 from sscsr.history import History
 from sscsr.workers import Workers
 
 log = logging.getLogger(__name__)
 
-DEFAULT_SENSITIVITY = 0.5
+KEPT = 1 << 21
+"""Samples. A longer box is judged by its latest part."""
 BATCH = 1 << 18
 """Samples."""
 PROBED = 1 << 16
 PROBE_EVERY = 1 << 23
 """Samples that the floor is tested on, and between its tests."""
+LEAST_DEFLECTION = 6
+"""Standard deviations of the noise's energy in a box, by which the signal must exceed it."""
 SHORTEST = 48
 """Samples. A burst that is over sooner is a click."""
 
@@ -31,6 +37,14 @@ SHORTEST = 48
 def least_odds(sensitivity: float) -> float:
     """The log-odds that the network must give a signal at some time: 11.5 at 0, 2.5 at 0.5, and `CONTOUR` at 1."""
     return CONTOUR + 12 * (1 - sensitivity) ** 2
+
+
+class Witness(Protocol):
+    """Is shown the detector's work."""
+
+    def saw(self, slab: Slab) -> None: ...
+
+    def drop(self, box: Box, reason: str) -> None: ...
 
 
 class Detector:
@@ -43,10 +57,10 @@ class Detector:
         interval: float,
         sensitivity: float = DEFAULT_SENSITIVITY,
         workers: Workers | None = None,
-        watch: Callable[[Slab], None] | None = None,
+        witness: Witness | None = None,
     ) -> None:
-        """`interval`: samples between the boxes of a signal that goes on. `watch` is shown each slab."""
-        self._history, self._watch = history, watch
+        """`interval`: samples between the boxes of a signal that goes on."""
+        self._history, self._witness = history, witness
         self._settings = sample_rate, interval, least_odds(sensitivity), workers or Workers()
         self._use(Grid.for_rate(sample_rate))
         self.position = 0
@@ -59,7 +73,8 @@ class Detector:
         sample_rate, interval, odds, workers = self._settings
         self.grid = grid
         self._scanner = Scanner(grid, max(CONTOUR, odds / 4), workers)
-        self._tracker = Tracker(grid, sample_rate, interval, odds)
+        self._tracker = Tracker(grid, sample_rate, interval)
+        self._least_odds = odds
 
     @property
     def undecided(self) -> int:
@@ -72,14 +87,16 @@ class Detector:
 
     @property
     def oldest_needed(self) -> int:
-        return self.position - max(PROBED, (LOOK_BACK + 1) * self.grid.slab)
+        return max(0, self.position - KEPT)
 
     def advance(self) -> Iterator[list[Box]]:
         """Go through the whole slabs that the history holds. Gives the boxes that each completes, if there are any."""
         size = self.grid.slab
         stop = self._history.end - (self._history.end - self.position) % size
         starts = range(self.position, stop, BATCH)
-        for slab in self._scanner.scan((start, self._history.read(start, min(start + BATCH, stop))) for start in starts):
+        for slab in self._scanner.scan(
+            (start, self._history.read(start, min(start + BATCH, stop))) for start in starts
+        ):
             if boxes := self._follow(slab):
                 yield boxes
 
@@ -103,13 +120,13 @@ class Detector:
         self.position = min(slab.end, self._history.end)
         if slab.usable and slab.start >= self._next_probe:
             self._next_probe = slab.start + PROBE_EVERY
-            band = floor_signal(slab, self._latest(0, self.position))
+            band = floor_signal(slab, self._read(0, self.position, self.position, PROBED))
             self._floor_signal = band and (band, slab.band_power(band.low, band.high))
         if self._floor_signal:
             bands = with_floor_signal(slab, *self._floor_signal)
             slab.bands, self._floor_signal = (bands, self._floor_signal) if bands else (slab.bands, None)
-        if self._watch:
-            self._watch(slab)
+        if self._witness:
+            self._witness.saw(slab)
         boxes = self._tracker.follow(slab)
         if self._tracker.left_out > 2 * self._reported_left_out:
             self._reported_left_out = self._tracker.left_out
@@ -119,22 +136,44 @@ class Detector:
             )
         return boxes and self._real(boxes)
 
-    def _latest(self, start: int, end: int) -> np.ndarray:
-        return np.nan_to_num(self._history.read(max(start, end - PROBED, self.oldest_needed), end), posinf=0, neginf=0)
+    def _read(self, start: int, end: int, around: int, most: int) -> np.ndarray:
+        return finite(self._history.read(*strongest_part(max(start, self.oldest_needed), end, around, most)))
 
     def _real(self, boxes: list[Box]) -> list[Box]:
-        """Those that their samples bear out, where a spectrogram cannot be sure."""
-        boxes = [box._replace(end=min(box.end, self.position)) for box in boxes if box.start < self.position]
-        return [box for box in boxes if not self._is_click(box) and not self._is_floor(box)]
+        kept = []
+        for box in (box._replace(end=min(box.end, self.position)) for box in boxes if box.start < self.position):
+            if not (reason := self._objection(box)):
+                kept.append(box)
+            elif self._witness:
+                self._witness.drop(box, reason)
+        return kept
+
+    def _objection(self, box: Box) -> str | None:
+        """Why the box is not a signal. The last three ask its samples what a spectrogram cannot tell."""
+        if box.odds < self._least_odds:
+            return "unsure"
+        if box.snr * ((box.end - box.start) * (box.high - box.low)) ** 0.5 < LEAST_DEFLECTION:
+            return "faint"
+        if self._is_click(box):
+            return "click"
+        if self._is_floor(box):
+            return "filtered noise"
+        return "distortion" if self._is_product(box) else None
 
     def _is_click(self, box: Box) -> bool:
-        if box.end - box.start > self.grid.bins // 8 or box.start < self.oldest_needed:
+        if box.end - box.start > self.grid.bins // 8:
             return False
-        levels = power(self._history.read(box.start, box.end)).astype(float)
+        levels = power(self._read(box.start, box.end, box.end, PROBED)).astype(float)
         return bool(levels.sum() ** 2 < SHORTEST * np.sum(levels**2) / 2)
 
     def _is_floor(self, box: Box) -> bool:
-        lasting = box.end - box.start >= min(self.grid.slab, self.position) and box.end > self.oldest_needed
+        lasting = box.end - box.start >= min(self.grid.slab, self.position)
         if not lasting or self._floor_signal or not may_be_floor(box, box.start == 0 or box.unchanged):
             return False
-        return not is_signal(self._latest(box.start, box.end), box.low, box.high)
+        return not is_signal(self._read(box.start, box.end, box.end, PROBED), box.low, box.high)
+
+    def _is_product(self, box: Box) -> bool:
+        if not may_be_product(box):
+            return False
+        length = min(PROBED, max(4096, transform_size(int(CYCLES / (box.high - box.low)))))
+        return is_product(self._read(box.start, box.end, box.strongest, length), box.low, box.high)

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from sscsr.detect.spectrogram import Spectrograms
 from sscsr.dsp import quantile
 
-FINE_CHANNELS, COARSE_CHANNELS = 4, 15
+FINE_CHANNELS, COARSE_CHANNELS = 4, 16
 ROWS = 32
 """A slab's coarse frames are averaged into this many rows, to find each bin's highest and lowest level."""
 DYNAMIC_RANGE = 1e-10
@@ -20,6 +19,7 @@ BACKGROUND_FALL = 1.5
 """The background is never further than this above the present level."""
 CLIP_STRIDE = 15
 """Odd, so that both I and Q are looked at."""
+CLIPPED_SHARE = 0.005
 TINY = np.float32(1e-37)
 
 
@@ -50,23 +50,27 @@ def describe(slabs: np.ndarray, spectra: Spectrograms) -> Features:
 
     values = slabs.view(np.float32)
     peak = np.maximum(values.max(1), -values.min(1))[:, None]
-    at_rail = np.mean(np.abs(values[:, ::CLIP_STRIDE]) > np.float32(0.98) * peak, axis=1, dtype=np.float32)
+    sampled = np.abs(values[:, ::CLIP_STRIDE])
+    near_rail = np.count_nonzero(sampled > np.float32(0.97) * peak, axis=1)[:, None] / sampled.shape[1]
+    # A clean tone spends 16% of its time that near its peak, but never much of it at one value.
+    clipped = np.count_nonzero(sampled == peak, axis=1) > CLIPPED_SHARE * sampled.shape[1]
+
     coarse = np.empty((count, COARSE_CHANNELS, spectra.coarse.shape[2]), np.float32)
-    mean_power, levels, shapes = _time_statistics(spectra.coarse, least)
-    levels += [*_distortion(mean_power), mean_power.max(1, keepdims=True), np.square(peak)]
-    for channel, values in enumerate(levels):
-        coarse[:, channel] = (np.log(values + least) - reference[:, None]) / 4
+    powers, shapes = _time_statistics(spectra.coarse, least)
+    coarse[:, :3] = powers.transpose(1, 0, 2)
+    coarse[:, 3], coarse[:, 4] = powers[0].max(1, keepdims=True), np.square(peak)
+    coarse[:, :5] = (np.log(coarse[:, :5] + least[:, None]) - reference[:, None, None]) / 4
     offsets = np.abs(np.arange(coarse.shape[2]) - coarse.shape[2] // 2)
-    place = [1 / (1 + offsets) - 2 * offsets / len(offsets), np.sqrt(at_rail)[:, None] * 3, np.log2(bins / 2048) / 2]
-    for channel, values in enumerate(shapes + place, len(levels)):
-        coarse[:, channel] = values
-    # A clean tone spends 13% of its time within 2% of its peak, but never all of it at one value.
-    clipped = np.mean(np.abs(slabs.view(np.float32)[:, ::CLIP_STRIDE]) == peak, axis=1) > 0.005
+    place = 1 / (1 + offsets) - 2 * offsets / len(offsets)
+    for channel, each in enumerate(
+        [*shapes, place, 3 * np.sqrt(near_rail), clipped[:, None], np.log2(bins / 2048) / 2], 5
+    ):
+        coarse[:, channel] = each
     return Features(fine, coarse, reference, power, clipped)
 
 
-def _time_statistics(cells: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
-    """Of amplitudes `[slabs, frames, bins]`: the mean power, other powers, and measures that have no unit.
+def _time_statistics(cells: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Of amplitudes `[slabs, frames, bins]`: the mean, highest and lowest power, and measures that have no unit.
 
     The correlations tell FSK's tones, which alternate, from harmonics, which follow the signal that makes them.
     """
@@ -78,10 +82,9 @@ def _time_statistics(cells: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, 
     mean = np.einsum("stf->sf", cells) * scale
     spread = np.sqrt(np.maximum(mean_power - mean**2, mean_power * np.float32(1e-3)))
 
-    def correlation(series: np.ndarray) -> np.ndarray:
+    def standardised(series: np.ndarray) -> np.ndarray:
         series = series - series.mean(1, keepdims=True)
-        series /= np.sqrt(np.einsum("st,st->s", series, series) * scale)[:, None] + TINY
-        return np.einsum("stf,st->sf", cells, series) * scale / spread
+        return series / (np.sqrt(np.einsum("st,st->s", series, series) * scale)[:, None] + TINY)
 
     def lagged(frames_later: int, bins_up: int) -> np.ndarray:
         first, second = slice(bins - bins_up), slice(bins_up, None)
@@ -91,23 +94,22 @@ def _time_statistics(cells: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, 
         result[:, bins_up // 2 : bins - bins_up // 2] = covariance / (spread[:, first] * spread[:, second])
         return np.clip(result, -1, 1)
 
-    liveliest = cells[np.arange(count), :, spread.argmax(1)]
+    liveliest = spread.argmax(1)
+    total = standardised(np.sqrt(np.einsum("stf,stf->st", cells, cells)))
+    lead = standardised(cells[np.arange(count), :, liveliest])
+    with_total, with_lead = (np.einsum("stf,st->sf", cells, series) * scale / spread for series in (total, lead))
+    # Both of a burst's tones follow the total power. Only with that taken out do they oppose each other.
+    common = np.einsum("st,st->s", total, lead)[:, None] * scale
+    with_lead_alone = (with_lead - common * with_total) / np.sqrt(np.float32(1.02) - common**2)
+    partner = (with_lead_alone * spread).argmin(1)
+    places = np.arange(bins)
+    between = (places - liveliest[:, None]) * (places - partner[:, None]) <= 0
+    opposition = -(with_lead_alone * spread)[np.arange(count), partner] / spread.max(1)
     shapes = [
-        np.log(spread / np.sqrt(mean_power)) * 2 + np.float32(1.5),
-        correlation(liveliest) * 2,
-        correlation(np.einsum("stf->st", cells)) * 2,
-        lagged(1, 0) * 2,
-        lagged(0, 2) * 2,
+        np.log(spread / np.sqrt(mean_power)) + np.float32(0.75),
+        *(with_total, with_lead, with_lead_alone, between * opposition[:, None], lagged(1, 0), lagged(0, 2)),
     ]
-    return mean_power, [mean_power, row_power.max(1), row_power.min(1)], shapes
-
-
-def _distortion(power: np.ndarray) -> list[np.ndarray]:
-    """Where a cubic non-linearity would put intermodulation and third harmonics, for spectra `[slabs, bins]`."""
-    total = power.sum(1, keepdims=True, dtype=float)
-    correlation = fft.ifft(fft.ifftshift(power / total, axes=1), norm="forward")
-    products = np.stack([correlation * np.abs(correlation) ** 2, correlation.conj() ** 3])
-    return list(np.abs(fft.fftshift(fft.fft(products, norm="forward").real, axes=2)) * total)
+    return np.stack([mean_power, row_power.max(1), row_power.min(1)]), [2 * shape for shape in shapes]
 
 
 class Memory:

@@ -9,7 +9,7 @@ from sscsr.detect.network import MAP_STEP, Band
 from sscsr.detect.slab import Slab
 from sscsr.detect.structure import has_structure
 from sscsr.detect.track import Box
-from sscsr.dsp import Spectrum, quantile
+from sscsr.dsp import Spectrum, power, quantile
 
 FLOOR_WIDTH, FLOOR_OFFSET = 0.3, 0.04
 """Cycles a sample. A flat band this wide and this near 0 Hz may be a receiver's passband."""
@@ -19,6 +19,8 @@ PLATEAU = 2.5
 """The least ratio of a passband to its surroundings."""
 FEWEST_LEVELS = 24
 """Noise that spans fewer of a converter's steps is not Gaussian."""
+OWN_POWER = 2
+"""The most that the samples' power may exceed the floor's."""
 HIDDEN_SNR = 30
 """Assumed where the signal leaves no noise to be seen."""
 
@@ -29,13 +31,17 @@ def may_be_floor(box: Box, from_the_start: bool) -> bool:
     return not box.keyed and (passband or width > FILLING)
 
 
-def is_signal(samples: np.ndarray, low: float, high: float) -> bool:
-    """Of a band in cycles a sample."""
-    if len(np.unique(samples.real[:4096])) < FEWEST_LEVELS:
-        return False
+def _bins(samples: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Of a band in cycles a sample. White noise of power 1 has power 1 in each."""
     # Soft ends, or the cut itself is a click that stands out wherever the noise is low.
     ramp = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]).astype(np.float32) / 256
-    return has_structure(Spectrum(samples * np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2).band(low, high)[1])
+    tapered = samples * (np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2 / np.float32(len(samples) ** 0.5))
+    return Spectrum(tapered - tapered.mean()).band(low, high)[1]
+
+
+def is_signal(samples: np.ndarray, low: float, high: float) -> bool:
+    """Of a band in cycles a sample."""
+    return len(np.unique(samples.real[:4096])) >= FEWEST_LEVELS and has_structure(_bins(samples, low, high))
 
 
 def floor_signal(slab: Slab, samples: np.ndarray) -> Band | None:
@@ -48,18 +54,21 @@ def floor_signal(slab: Slab, samples: np.ndarray) -> Band | None:
         outside = np.flatnonzero(floor < max(math.sqrt(level * lowest), level / 10))
         low = int(outside[outside < middle].max(initial=-1) + 1) * MAP_STEP
         high, noise = int(outside[outside >= middle].min(initial=len(floor))) * MAP_STEP, lowest
-    band = Band(low, high, (low + high - bins) / 2, (low + high + bins) / 2, noise, math.inf, 0)
-    marked = sum(slab.band_power(other.low, other.high) for other in slab.bands if shared(other, band) > 0)
-    if high - low < FLOOR_WIDTH * bins / 2 or marked > slab.band_power(low, high) / 2:
+    edges = slab.grid.frequency(low), slab.grid.frequency(high)
+    # Where narrower signals hold most of the power, any structure is theirs.
+    if (
+        high - low < FLOOR_WIDTH * bins / 2
+        or power(_bins(samples, *edges)).mean() > OWN_POWER * floor[low // MAP_STEP : high // MAP_STEP].mean()
+    ):
         return None
-    return band if is_signal(samples, slab.grid.frequency(low), slab.grid.frequency(high)) else None
+    return Band(low, high, 0, bins, noise, math.inf, 0) if is_signal(samples, *edges) else None
 
 
-def with_floor_signal(slab: Slab, band: Band, power: float) -> list[Band] | None:
-    """The slab's bands, with `band` in place of its own parts. None once it no longer has about that `power`."""
-    if not power / 4 < slab.band_power(band.low, band.high):
+def with_floor_signal(slab: Slab, band: Band, level: float) -> list[Band] | None:
+    """The slab's bands, with `band` in place of its own parts. None once it no longer has about that `level` of power."""
+    if not level / 4 < slab.band_power(band.low, band.high):
         return None
-    density = power / (band.high - band.low)
+    density = level / (band.high - band.low)
     others = [
         other
         for other in slab.bands

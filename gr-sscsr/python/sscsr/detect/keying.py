@@ -14,8 +14,10 @@ THRESHOLD_SHARE = 1 / 3
 """Of a weak signal's power. Looks are added until the threshold is this far above the noise."""
 DEPTH = 200
 """What is this much weaker than the signal counts as off."""
+EDGE_DEPTH = 20
+"""A span starts and ends within this factor of its own mean power, so noise beside it does not lengthen it."""
 FOLLOWING_DEPTH = 10
-"""The same where the network sees no signal, and its power alone has to show that it goes on."""
+"""The depth where the network sees no signal, and its power alone has to show that it goes on."""
 DIP_WINDOWS = 3
 """A gap of fewer integration windows may be a chance dip."""
 MEASURED_FRAMES = 64
@@ -75,13 +77,15 @@ def find_spans(envelope: Envelope, density: float, hang: float, known_power: flo
 
 def _joined(on: np.ndarray, excess: np.ndarray, hang: float, frame: int) -> list[Span]:
     cuts = [0, *(np.flatnonzero(on[1:] - on[:-1] > hang + 1) + 1).tolist(), len(on)]
-    return [
-        Span(
-            int(on[first]) * frame,
-            (int(on[stop - 1]) + 1) * frame,
-            max(float(excess[first:stop].sum()) / (stop - first), 1e-38),
-            (stop - first) * frame,
-            int(on[first + excess[first:stop].argmax()]) * frame,
-        )
-        for first, stop in zip(cuts, cuts[1:], strict=False)
-    ]
+    spans = []
+    for first, stop in zip(cuts, cuts[1:], strict=False):
+        frames, levels = on[first:stop], excess[first:stop]
+        power = max(float(levels.sum()) / len(levels), 1e-38)
+        if levels[0] < power / EDGE_DEPTH or levels[-1] < power / EDGE_DEPTH:
+            clear = levels >= min(power / EDGE_DEPTH, levels.max())
+            kept = slice(int(clear.argmax()), len(clear) - int(clear[::-1].argmax()))
+            frames, levels = frames[kept], levels[kept]
+            power = max(float(levels.sum()) / len(levels), 1e-38)
+        start, end, strongest = int(frames[0]), int(frames[-1]) + 1, int(frames[levels.argmax()])
+        spans.append(Span(start * frame, end * frame, power, len(frames) * frame, strongest * frame))
+    return spans

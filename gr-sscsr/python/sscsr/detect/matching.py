@@ -59,7 +59,9 @@ def _owner(band: Band, tracks: list[Track], slab: Slab, matches: Matches) -> Tra
     near = [
         track
         for track in tracks
-        if track.low < band.high and band.low < track.high and 2 * shared(band, track) >= min(track.width, band.high - band.low)
+        if track.low < band.high
+        and band.low < track.high
+        and 2 * shared(band, track) >= min(track.width, band.high - band.low)
     ]
     covered = [track for track in near if 2 * shared(band, track) >= track.width]
     if covered:

@@ -32,6 +32,8 @@ class Box(NamedTuple):
     noise: float
     """The power that noise of this density has over the whole band."""
     power: float
+    loudest: float
+    """The power of the strongest signal that was on at the same time."""
     strongest: int
     clipped: bool
     keyed: bool
@@ -66,6 +68,7 @@ class Track:
         self.low, self.high, self.clear_low, self.clear_high, self.noise, self.odds, self.keyed = band
         self.power = 0.0
         """Of its latest span."""
+        self.loudest = 0.0
         self.sightings = 0
         """Slabs in which the network saw it."""
         self.unseen = 0
@@ -88,7 +91,9 @@ class Track:
         """Samples. It takes longer to be sure that a faint signal has gone."""
         snr = self.power * grid.bins / (self.noise * self.width)
         faint = DIP_WINDOWS * looks_needed(snr) * HANN_CORRELATION * grid.bins / self.width
-        return max(hang_time(self.width, self.is_keyed(grid), sample_rate, grid), min(faint, FAINT_HANG_SLABS * grid.slab))
+        return max(
+            hang_time(self.width, self.is_keyed(grid), sample_rate, grid), min(faint, FAINT_HANG_SLABS * grid.slab)
+        )
 
     def extend(self, slab: Slab, span: Span) -> None:
         start, end = slab.start + span.start, slab.start + span.end
@@ -131,11 +136,11 @@ class Track:
             and max(high, last.high) - min(low, last.low) < SAME_WIDTH * (min(high, last.high) - max(low, last.low))
         )
         self._previous = Box(
-            *(self.start, self.end, low, high, clear, self.noise, power, self.strongest, self._clipped),
+            *(self.start, self.end, low, high, clear, self.noise, power, self.loudest, self.strongest, self._clipped),
             *(self.keyed > KEYED, self.odds, self.number, unchanged, goes_on),
         )
         self.start = self.strongest = self.end
         self._weight = min(self._weight, grid.slab * self.width)
-        self._energy = self._peak = self._on = 0
+        self._energy = self._peak = self._on = self.loudest = 0
         self._clipped = False
         return self._previous

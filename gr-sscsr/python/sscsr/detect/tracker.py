@@ -21,17 +21,15 @@ SUCCESSOR = 100
 """A span that is this much stronger or weaker than the last one on its channel is another transmitter's."""
 NARROW_BINS = 64
 """A fine frame is shorter than the hang time of a narrower signal, so the fine spectrogram shows all its gaps."""
-LEAST_DEFLECTION = 6
-"""Standard deviations of the noise's energy in a box, by which the signal must exceed it."""
 
 
 class Tracker:
-    def __init__(self, grid: Grid, sample_rate: float, interval: float, least_odds: float) -> None:
-        """`interval`: samples between the boxes of a signal that goes on. `least_odds`: the network's, for a box."""
+    def __init__(self, grid: Grid, sample_rate: float, interval: float) -> None:
+        """`interval`: samples between the boxes of a signal that goes on."""
         self.tracks: list[Track] = []
         self.left_out = 0
         """Bands that got no track, because `MAX_TRACKS` were open."""
-        self._grid, self._sample_rate, self._interval, self._least_odds = grid, sample_rate, interval, least_odds
+        self._grid, self._sample_rate, self._interval = grid, sample_rate, interval
         self._recent: deque[Slab] = deque(maxlen=LOOK_BACK)
         self._ended: list[Track] = []
         """Those that ended within the recent slabs. What follows them cannot have started earlier."""
@@ -83,8 +81,12 @@ class Tracker:
             new = sorted(new, key=lambda band: -slab.band_power(band.low, band.high))[:room]
         for band in new:
             self._add(slab, band, None)
+        loudest = max((track.power for track in self.tracks if track.end > slab.start), default=0)
         for track in list(self.tracks):
-            if track.end < slab.end and slab.end - track.end > track.hang(self._sample_rate, self._grid) + self._frame(track):
+            track.loudest = max(track.loudest, loudest)
+            if track.end < slab.end and slab.end - track.end > track.hang(self._sample_rate, self._grid) + self._frame(
+                track
+            ):
                 self._end(track)
             elif track.end - track.start >= self._interval:
                 self._report(track, goes_on=True)
@@ -104,7 +106,9 @@ class Tracker:
         excess = slab.fine_levels(np.stack([low, high], 1)) - noise * (high - low) / self._grid.bins
         mean = excess.mean(0)
         steady = (excess.min(0) > power / FOLLOWING_DEPTH) & (mean < FOLLOWING_DEPTH * power)
-        return {track: level for track, level, good in zip(running, mean.tolist(), steady.tolist(), strict=True) if good}
+        return {
+            track: level for track, level, good in zip(running, mean.tolist(), steady.tolist(), strict=True) if good
+        }
 
     def _add(self, slab: Slab, band: Band, track: Track | None) -> None:
         """Give the band's spans to `track` while they continue it, and the others to new tracks."""
@@ -147,7 +151,11 @@ class Tracker:
         for span in self._own_spans(slab, track):
             start, end = slab.start + span.start, min(slab.start + span.end, until)
             near = start - track.end <= track.hang(self._sample_rate, self._grid) + self._frame(track)
-            if near and end > max(start, track.end) and (span.power < FOLLOWING_DEPTH * track.power or end == until < slab.end):
+            if (
+                near
+                and end > max(start, track.end)
+                and (span.power < FOLLOWING_DEPTH * track.power or end == until < slab.end)
+            ):
                 track.extend(slab, span._replace(end=end - slab.start, power=min(span.power, track.power)))
 
     def _look_back(self, track: Track, slab: Slab) -> None:
@@ -155,23 +163,31 @@ class Tracker:
         if track.start - slab.fresh > hang:
             return
         others = (other for other in (*self._ended, *self.tracks) if other.low < track.high and track.low < other.high)
-        earliest = max((other.end for other in others if 2 * shared(other, track) > min(other.width, track.width)), default=0)
+        earliest = max(
+            (other.end for other in others if 2 * shared(other, track) > min(other.width, track.width)), default=0
+        )
         for earlier in reversed(self._recent):
-            spans = self._own_spans(earlier, track) if track.start - earlier.end <= hang and track.start > earliest else []
-            if not spans or track.start - earlier.start - spans[-1].end > hang or spans[-1].power > FOLLOWING_DEPTH * track.power:
+            spans = (
+                self._own_spans(earlier, track) if track.start - earlier.end <= hang and track.start > earliest else []
+            )
+            if (
+                not spans
+                or track.start - earlier.start - spans[-1].end > hang
+                or spans[-1].power > FOLLOWING_DEPTH * track.power
+            ):
                 return
             track.extend_back(min(track.start, max(earlier.start + spans[-1].start, earliest)))
 
     def _end(self, track: Track, forget: bool = False) -> None:
         self.tracks.remove(track)
-        if not forget and self._report(track, goes_on=False):
+        if not forget:
+            self._report(track, goes_on=False)
             self._ended.append(track)
 
-    def _report(self, track: Track, goes_on: bool) -> bool:
-        first = track.start == track.began
+    def _report(self, track: Track, goes_on: bool) -> None:
+        remnant = track.start > track.began and not goes_on
         box = track.take_box(self._grid, goes_on)
-        cycles = (box.end - box.start) * (box.high - box.low)
-        real = track.odds >= self._least_odds and box.snr * cycles**0.5 >= LEAST_DEFLECTION
-        if real and (first or goes_on or cycles >= PULSE_CYCLES or box.unchanged):
+        if box.end > box.start and (
+            not remnant or box.unchanged or (box.end - box.start) * (box.high - box.low) > PULSE_CYCLES
+        ):
             self._boxes.append(box)
-        return real

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sscsr.dsp import MAX_POWER, phasor
+from sscsr.dsp import finite, phasor
 from sscsr.history import History
 
 FLAT_SHARE = 0.75
@@ -31,14 +31,6 @@ class Excerpt(NamedTuple):
         """The part from one position of the stream to another."""
         first, stop = (max(0, (position - self.start) // self.decimation) for position in (start, end))
         return self._replace(samples=self.samples[first:stop], start=self.start + first * self.decimation)
-
-
-def _finite(samples: np.ndarray) -> np.ndarray:
-    """Unusable samples become 0. The detector boxes none, but a frame reaches beyond its box."""
-    values = samples.view(np.float32)
-    if -(MAX_POWER**0.5) < values.min(initial=0) and values.max(initial=0) < MAX_POWER**0.5:
-        return samples
-    return np.where((np.abs(values) < MAX_POWER**0.5).reshape(-1, 2).all(1), samples, np.complex64(0))
 
 
 @cache
@@ -72,7 +64,7 @@ class Channeliser:
         """The band of `span` around `centre`. Samples from `now` on count as 0, as they may not have come yet."""
         decimation = self.decimation(span)
         if decimation == 1:
-            return Excerpt(_finite(self._history.read(start, end)).copy(), start, 1, 0.0)
+            return Excerpt(finite(self._history.read(start, end)).copy(), start, 1, 0.0)
         size, bins = self._size, self._size // decimation
         middle = round(centre * size)
         first, stop = start // self.hop, (end - 1) // self.hop + 1
@@ -94,7 +86,7 @@ class Channeliser:
         stop = start + (self._block_frames - 1) * self.hop + self._size
         if stop <= now and block in self._blocks:
             return self._blocks[block]
-        samples = _finite(self._history.read(max(start, 0), min(stop, now)))
+        samples = finite(self._history.read(max(start, 0), min(stop, now)))
         if len(samples) < stop - start:
             samples = np.pad(samples, (max(-start, 0), max(stop - now, 0)))
         spectra = fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self.hop])

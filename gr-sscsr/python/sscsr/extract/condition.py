@@ -5,11 +5,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from sscsr.detect.detector import KEPT
 from sscsr.detect.track import Box
-from sscsr.dsp import Spectrum, occupied_band, phasor, power, quantile, raised_cosine, runs, smooth, unit_power
+from sscsr.dsp import (
+    Spectrum,
+    occupied_band,
+    phasor,
+    power,
+    quantile,
+    raised_cosine,
+    runs,
+    smooth,
+    strongest_part,
+    unit_power,
+)
 from sscsr.extract.carrier import sideband_width
 from sscsr.extract.channeliser import FLAT_SHARE, Excerpt
-from sscsr.extract.signals import KEPT, Need, Signal, strongest_part
+from sscsr.extract.signals import Need, Signal
 from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
 from sscsr.spec import InputSpec
 
@@ -52,7 +64,9 @@ def _ratio(box: Box, spec: InputSpec, sample_rate: float) -> float:
 def need(box: Box, spec: InputSpec, sample_rate: float, most: int | None = None) -> Need:
     """What `condition` will use of a signal."""
     ratio, middle = _ratio(box, spec, sample_rate), (box.low + box.high) / 2
-    span = max((1 + 2 * MEASURED_MARGIN) * (box.high - box.low), ratio * (1.2 * DEVICE_PASSBAND if spec.conditioned else 1))
+    span = max(
+        (1 + 2 * MEASURED_MARGIN) * (box.high - box.low), ratio * (1.2 * DEVICE_PASSBAND if spec.conditioned else 1)
+    )
     length = int((most or MAX_WINDOWS[spec.task]) * spec.window / ratio)
     return Need(min(span, 2 * max(middle - box.clear[0], box.clear[1] - middle)), min(KEPT // 4, max(4096, length)))
 
@@ -77,7 +91,7 @@ def condition(
     excerpt = excerpt.between(*strongest_part(*held, box.strongest, need(box, spec, sample_rate, most).length))
     scaled, ratio = spec.task == "modulation", _ratio(box, spec, sample_rate) * excerpt.decimation
     box, spectrum = _in_excerpt(box, excerpt), Spectrum(excerpt.samples)
-    centre, width = _measure(spectrum, box)
+    centre, width, bandwidth = _measure(spectrum, box)
     centre = round(centre * spectrum.size) / spectrum.size
     stream_centre = excerpt.shift + centre / excerpt.decimation
     if scaled:
@@ -101,14 +115,16 @@ def condition(
         windows = recover_carrier(windows)
     if windows.shape[1] < spec.window:
         windows = np.resize(windows, (1, spec.window))
-    return Conditioned(np.ascontiguousarray(windows, np.complex64), stream_centre, width / excerpt.decimation)
+    return Conditioned(np.ascontiguousarray(windows, np.complex64), stream_centre, bandwidth / excerpt.decimation)
 
 
-def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float]:
-    """The centre and width of the occupied band."""
+def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
+    """The signal's centre, the width that it is scaled by, and the width that holds 99% of its power if that is more."""
     boxed = box.high - box.low
     margin = MEASURED_MARGIN * boxed
-    frequencies, bins = spectrum.band(max(box.low - margin, box.clear[0]), min(box.high + margin, box.clear[1]))
+    frequencies, bins = spectrum.band(
+        max(box.low - margin, box.clear[0], -0.5), min(box.high + margin, box.clear[1], 0.5)
+    )
     span = max(4, int(boxed * spectrum.size / 24))
     strength = power(bins)
     density = smooth(strength, span) / spectrum.duration
@@ -119,8 +135,11 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float]:
         if apart and density[first:stop].mean() > NEIGHBOUR_SHARE * peak:
             above[first:stop] = False
     if not above.any() or box.snr < MEASURED_SNR:
-        return (box.low + box.high) / 2, boxed
-    first_bin, last_bin = occupied_band(np.maximum(density - box.noise, 0) * above)
+        return (box.low + box.high) / 2, boxed, boxed
+    density = np.maximum(density - box.noise, 0) * above
+    running = np.cumsum(density)
+    bandwidth = float(np.diff(np.searchsorted(running, running[-1] * np.array([0.005, 0.995])))[0]) / spectrum.size
+    first_bin, last_bin = occupied_band(density)
     centre = float(frequencies[0]) + (first_bin + last_bin) / 2 / spectrum.size
     width = (last_bin - first_bin) / spectrum.size
     top = int(strength.argmax())
@@ -129,8 +148,8 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float]:
         carrier = float(frequencies[top])
         sidebands = sideband_width(spectrum, carrier, min(carrier - box.clear[0], box.clear[1] - carrier), box.noise)
         if sidebands > width:
-            return carrier, sidebands
-    return centre, width
+            return carrier, sidebands, max(sidebands, bandwidth)
+    return centre, width, max(width, bandwidth)
 
 
 def _baseband(

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscsr.detect.detector import DEFAULT_SENSITIVITY, Detector
+from sscsr.detect import DEFAULT_SENSITIVITY
+from sscsr.detect.detector import Detector, Witness
 from sscsr.detect.track import Box
+from sscsr.dsp import strongest_part
 from sscsr.extract.channeliser import Channeliser, Excerpt
 from sscsr.history import History
 from sscsr.workers import Workers
 
-KEPT = 1 << 21
-"""Samples. A longer box is judged by its latest part."""
 MOST_AT_ONCE = 1 << 22
 
 
@@ -31,12 +31,6 @@ class Signal(NamedTuple):
     """None if none was wanted."""
 
 
-def strongest_part(start: int, end: int, strongest: int, length: int) -> tuple[int, int]:
-    """Up to `length` of the positions from `start` to `end`, centred on `strongest` if they can be."""
-    start = max(start, min(strongest - length // 2, end - length))
-    return start, min(end, start + length)
-
-
 class SignalFinder:
     def __init__(
         self,
@@ -45,10 +39,11 @@ class SignalFinder:
         need: Callable[[Box], Need | None],
         sensitivity: float = DEFAULT_SENSITIVITY,
         workers: Workers | None = None,
+        witness: Witness | None = None,
     ) -> None:
         """`interval`: samples between the boxes of a signal that goes on. `need` is asked once about each box."""
         self._history, self._need = History(), need
-        self.detector = Detector(self._history, sample_rate, interval, sensitivity, workers)
+        self.detector = Detector(self._history, sample_rate, interval, sensitivity, workers, witness)
         self._channeliser = Channeliser(self._history, 2 * self.detector.grid.bins)
 
     def push(self, samples: np.ndarray) -> Iterator[Signal]:
@@ -56,7 +51,7 @@ class SignalFinder:
             self._history.append(self._history.end, samples[start : start + MOST_AT_ONCE])
             if self._history.end >= self.detector.position + self.detector.grid.slab:
                 yield from self._cut(self.detector.advance())
-                self._history.forget(self._channeliser.forget(self.detector.position - KEPT))
+                self._history.forget(self._channeliser.forget(self.detector.oldest_needed))
 
     def finish(self) -> Iterator[Signal]:
         """The stream has ended."""
@@ -68,5 +63,7 @@ class SignalFinder:
             if need is None:
                 yield Signal(box, None)
                 continue
-            start, end = strongest_part(max(box.start, now - KEPT), box.end, box.strongest, need.length)
+            start, end = strongest_part(
+                max(box.start, self.detector.oldest_needed), box.end, box.strongest, need.length
+            )
             yield Signal(box, self._channeliser.cut(start, end, (box.low + box.high) / 2, need.span, now))

@@ -9,8 +9,9 @@ import numpy as np
 
 from sscsr.errors import SscsrError
 from sscsr.infer.decide import Verdict, decide, log_probabilities
+from sscsr.infer.gpu import Gpu, break_even, seconds_for
 from sscsr.infer.metadata import KEY, Metadata
-from sscsr.infer.session import PROVIDERS, cpu_session, cuda_session
+from sscsr.infer.session import PROVIDERS, cpu_session
 from sscsr.io.recordings import blaming
 from sscsr.spec import UNKNOWN, InputSpec
 from sscsr.workers import Workers
@@ -22,7 +23,10 @@ MAX_BYTES = 1 << 30
 MAX_THREADS = 256
 CPU_BATCH_SAMPLES = 1 << 15
 """A batch of this size keeps its activations in the cache."""
-GPU_BATCH_SAMPLES = 1 << 18
+
+
+def _as_pairs(windows: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(windows, np.complex64).view(np.float32).reshape(len(windows), -1, 2)
 
 
 class Model:
@@ -39,19 +43,32 @@ class Model:
         self.path = Path(path).expanduser() if path else BUNDLED
         with blaming(self.path):
             contents = self._load()
-        self.provider, reason = "cpu", ""
+        self.threads, self._workers = threads, Workers(threads)
+        self._batch = max(1, CPU_BATCH_SAMPLES // self.spec.window)
+        self._gpu: Gpu | None = None
+        self.provider = "cpu"
+        """It stays `auto` only if both the CPU and a GPU are in use."""
         if provider != "cpu":
-            try:
-                self._session, self.provider = cuda_session(contents, self.spec.window), "cuda"
-            except SscsrError as error:
-                if provider == "cuda":
-                    raise
-                reason = f" ({error})"
+            self._add_gpu(contents, provider)
+
+    def _add_gpu(self, contents: bytes, provider: str) -> None:
+        try:
+            gpu = Gpu(contents, self.spec.window)
+        except SscsrError as error:
+            if provider == "cuda":
+                raise
+            log.info("running on the CPU (%s)", error)
+            return
         if provider == "auto":
-            log.info("running on the %s%s", "GPU" if self.provider == "cuda" else "CPU", reason)
-        self.threads = threads
-        self._batch = max(1, (CPU_BATCH_SAMPLES if self.provider == "cpu" else GPU_BATCH_SAMPLES) // self.spec.window)
-        self._workers = Workers(threads if self.provider == "cpu" else 1)
+            trial = np.ones((gpu.batch, self.spec.window), np.complex64)
+            gpu.least = break_even(
+                gpu.batch, seconds_for(lambda: gpu.run(_as_pairs(trial))), seconds_for(lambda: self.run(trial))
+            )
+            if gpu.least > gpu.batch:
+                log.info("running on the CPU, which is faster than the GPU for this model")
+                return
+            log.info("running on the GPU for %d windows or more at once, and on the CPU for fewer", gpu.least)
+        self._gpu, self.provider = gpu, provider
 
     def _load(self) -> bytes:
         if self.path.is_dir():
@@ -80,7 +97,9 @@ class Model:
 
         A window whose power is not a finite number gets an embedding of NaN.
         """
-        values = np.ascontiguousarray(windows, np.complex64).view(np.float32).reshape(len(windows), -1, 2)
+        values = _as_pairs(windows)
+        if self._gpu and len(values) >= self._gpu.least:
+            return self._gpu.run(values)
         batches = [values[start : start + self._batch] for start in range(0, len(values), self._batch)]
         if len(batches) == 1:
             return self._run(batches[0])
@@ -99,11 +118,7 @@ class Model:
         return np.concatenate(probabilities), np.concatenate(embeddings)
 
     def _run(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        count = len(values)
-        if self.provider == "cuda":  # each new shape stalls a GPU, so only powers of two are used
-            values = np.resize(values, (1 << (count - 1).bit_length(), *values.shape[1:]))
-        probabilities, embeddings = self._session.run(None, {self._input: values})
-        return probabilities[:count], embeddings[:count]
+        return self._session.run(None, {self._input: values})
 
     def evidence(self, windows: np.ndarray) -> np.ndarray:
         """`[n, classes + width]`: each window's log-probabilities and then its embedding. Evidence adds up."""

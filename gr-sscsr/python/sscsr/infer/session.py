@@ -38,7 +38,7 @@ def _session(model: bytes, providers: list) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
 
 
-def cuda_session(model: bytes, window: int) -> onnxruntime.InferenceSession:
+def cuda_session(model: bytes, shape: tuple[int, ...]) -> onnxruntime.InferenceSession:
     obstacle = cuda_obstacle()
     if not obstacle:
         onnxruntime.set_default_logger_severity(FATAL_ONLY)
@@ -47,7 +47,7 @@ def cuda_session(model: bytes, window: int) -> onnxruntime.InferenceSession:
                 onnxruntime.preload_dlls()
             session = _session(model, [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})])
             # Only a run proves that cuDNN loads.
-            session.run(None, {session.get_inputs()[0].name: np.ones((1, window, 2), np.float32)})
+            session.run(None, {session.get_inputs()[0].name: np.ones(shape, np.float32)})
             if CUDA in session.get_providers():
                 return session
             obstacle = "its libraries did not load; pip install 'onnxruntime-gpu[cuda,cudnn]'"

@@ -7,6 +7,7 @@ from matplotlib.patches import Rectangle
 from sscsr.detect.spectrogram import amplitudes
 from sscsr.io.recordings import Recording
 from sscsr.plots import picture
+from sscsr.plots.detector import plot_detector
 from sscsr.record import Record
 
 COLUMNS = 1400
@@ -57,11 +58,15 @@ def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) ->
             axes.annotate(caption, (corner[0], height), (1, 3), textcoords="offset points", color="white", fontsize=9)
 
 
-def draw_spectrogram(recording: Recording, records: list[Record], path: Path) -> None:
-    with picture(path, 12, 6) as figure:
-        axes = figure.subplots()
+def draw_spectrogram(recording: Recording, records: list[Record], path: Path, sensitivity: float | None = None) -> None:
+    """With a `sensitivity`, the detector's picture goes below."""
+    with picture(path, 12, 6 if sensitivity is None else 9) as figure:
+        axes = figure.add_subplot(1, 1, 1) if sensitivity is None else figure.add_subplot(5, 1, (1, 3))
         plot_spectrogram(axes, recording, records)
         axes.set_title(recording.path.name.encode(errors="replace").decode())
+        if sensitivity is not None:
+            below = figure.add_subplot(5, 1, (4, 5), sharex=axes, sharey=axes, ylabel=axes.get_ylabel())
+            plot_detector(below, recording, sensitivity, tuple(axes.images[0].get_extent()))
 
 
 def draw_question(recording: Recording, record: Record, path: Path) -> np.ndarray:

@@ -14,9 +14,24 @@ from sscsr.simulate.pulses import log_uniform
 from sscsr.simulate.services import FLAT, WAVEFORMS
 
 Spans = list[tuple[int, int]]
-COMMON = ("programme_fm", "programme_fm", "programme_fm", "2FSK", "GMSK", "GMSK", "OOK", "QPSK", "OFDM", "packet_fsk")
-KINDS = (*(kind for kind in WAVEFORMS if kind != "cell"), *COMMON)
+COMMON = (
+    "programme_fm",
+    "programme_fm",
+    "programme_fm",
+    "2FSK",
+    "GMSK",
+    "GMSK",
+    "OOK",
+    "QPSK",
+    "OFDM",
+    "packet_fsk",
+    "CW",
+    "CW",
+)
+KINDS = (*(kind for kind in WAVEFORMS if kind not in ("cell", "slow_fsk")), *COMMON)
 NARROWEST_BINS = 2.5
+HUMP_WIDTH = 0.02
+"""A steady signal that is wider and also weak looks like a hump in the noise."""
 LEAST_CYCLES = 60
 """The shortest burst, as its duration times its bandwidth."""
 
@@ -55,7 +70,11 @@ class Planner:
         return KINDS[self.rng.integers(len(KINDS))]
 
     def width(self, most: float) -> float:
-        least = NARROWEST_BINS / self.grid.bins
+        """With a `most` of 0, one of the narrowest."""
+        if not most:
+            return self.rng.uniform(1, 1.6) * (NARROWEST_BINS if self.grid.bins > 2048 else 6) / self.grid.bins
+        least = (NARROWEST_BINS if self.grid.bins > 2048 else 4) / self.grid.bins
+        least *= self.rng.choice([1, 1, max(1, self.grid.bins / 1000)])  # or wide signals would be rare among many bins
         return log_uniform(self.rng, least, max(least * 1.5, min(most, 2 * self.edge)))
 
     def centre(self, width: float) -> float:
@@ -85,11 +104,13 @@ class Planner:
             return
         if kind == "CW":
             width = NARROWEST_BINS / self.grid.bins
-            snr_db = max(snr_db, strongest_spur_db(self.grid) + self.rng.uniform(0, 15) if steady else 16)
+            snr_db = max(snr_db, strongest_spur_db(self.grid) + self.rng.uniform(1, 12) if steady else 16)
             if steady and abs(centre) < 2 * width:
                 return
         if kind in ("AM", "residual_carrier"):
             snr_db = max(snr_db, 10)
+        if steady and width > HUMP_WIDTH:
+            snr_db = max(snr_db, self.rng.uniform(3, 6) if kind in FLAT else self.rng.uniform(5, 9))
         near = [each for each in self.emissions if abs(each.centre - centre) < 0.525 * (each.width + width)]
         taken = {slab for each in near for slab in self._slabs(each.spans)}
         if spans and abs(centre) < self.edge and not (taken and taken & self._slabs(spans)):
@@ -112,15 +133,16 @@ def empty(plan: Planner) -> None:
 
 def tuned(plan: Planner) -> None:
     """A recording that was made for one signal."""
-    width, snr_db = min(log_uniform(plan.rng, 0.03, 0.9), 1.9 * plan.edge), plan.snr_db() + 3
+    width, snr_db = min(log_uniform(plan.rng, 0.03, 0.9), 1.9 * plan.edge), plan.snr_db()
     centre = plan.rng.normal(0, 0.1) * width if plan.chance(0.6) else plan.centre(width)
-    plan.add(plan.kind(), centre, width, snr_db, plan.spans(width, snr_db, 0.25))
+    kind = "packet_fsk" if plan.chance(0.2) else plan.kind()
+    plan.add(kind, centre, width, snr_db, plan.spans(width, snr_db, 0.25))
 
 
 def raster(plan: Planner) -> None:
     """The channels of one service, such as broadcast FM or land mobile radio, in part of the band or all of it."""
     rng = plan.rng
-    width = plan.width(0.1) if plan.chance(0.7) else plan.width(0)
+    width = plan.width(0.1) if plan.chance(0.75 if plan.grid.bins > 2048 else 0.92) else plan.width(0)
     step = max(width * log_uniform(rng, 1.1, 3), 4.6 / plan.grid.bins)
     count = min(int(log_uniform(rng, 2, 400)), int(2 * plan.edge / step), 300)
     first = rng.uniform(-plan.edge, plan.edge - count * step) + step / 2
@@ -157,7 +179,9 @@ def sensors(plan: Planner) -> None:
     """One or two ISM-band devices, often close to the antenna."""
     rng = plan.rng
     for _ in range(rng.choice([1, 1, 1, 2])):
-        kind = str(rng.choice(["OOK", "OOK", "remote_control", "remote_control", "2FSK", "2FSK", "packet_fsk"]))
+        kind = str(
+            rng.choice(["OOK", "OOK", "remote_control", "remote_control", "2FSK", "slow_fsk", "slow_fsk", "packet_fsk"])
+        )
         width = log_uniform(rng, 0.03, 0.65) if "FSK" in kind.upper() else log_uniform(rng, 0.003, 0.1)
         width = min(1.8 * plan.edge, max(width * min(1, 2048 / plan.grid.bins) ** rng.random(), 3 / plan.grid.bins))
         snr_db = rng.uniform(8, 62)
@@ -168,13 +192,17 @@ def packets(plan: Planner) -> None:
     """Short, wide packets: transponders, Bluetooth and Wi-Fi."""
     rng = plan.rng
     for _ in range(rng.choice([1, 1, 2, 4])):
-        kind = str(rng.choice(["pulse_position", "pulse_position", "GMSK", "GMSK", "OFDM", "packet_fsk"]))
-        filling = plan.chance(0.6 if kind == "pulse_position" else 0.25)
+        kind = str(rng.choice(["pulse_position", "pulse_position", "GMSK", "GMSK", "OFDM", "OFDM", "packet_fsk"]))
+        filling = plan.chance(0.6 if kind in ("pulse_position", "OFDM") else 0.2)
         width = min(rng.uniform(0.6, 1.1) if filling else log_uniform(rng, 0.02, 0.6), 2.1 * plan.edge)
         on = int(log_uniform(rng, 100, 500 if kind == "pulse_position" else 8000) / width)
-        count = min(int(log_uniform(rng, 2, 150)), plan.length // (2 * on) + 1)
+        count = min(int(log_uniform(rng, 2, 200)), int(plan.length / on * 0.95) + 1)
         starts = np.sort(rng.choice(plan.length // on + 1, count, replace=False)) * on
-        spans = [(start, min(plan.length, start + on - 20)) for start in starts.tolist() if start < plan.length]
+        spans = [
+            (start, min(plan.length, start + on - max(20, on // 20)))
+            for start in starts.tolist()
+            if start < plan.length
+        ]
         plan.add(kind, 0 if filling else plan.centre(width), width, rng.uniform(6, 45), spans)
 
 

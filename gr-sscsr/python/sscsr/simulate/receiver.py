@@ -22,11 +22,11 @@ class Passband(NamedTuple):
     """Cycles a sample, beyond which a filter stops signals."""
 
 
-def passband(rng: Generator, grid: Grid) -> Passband:
-    """A filter's roll-off, slope and ripple, and soft humps of noise."""
+def passband(rng: Generator, grid: Grid, filtering: float) -> Passband:
+    """A filter's roll-off, slope and ripple, and soft humps of noise. `filtering`: the chance of a channel filter."""
     frequency = np.arange(grid.bins) / grid.bins - 0.5
     response, edge = np.ones(grid.bins), 0.5
-    if rng.random() < 0.3:  # a channel filter
+    if rng.random() < filtering:
         edge = rng.uniform(0.16, 0.48)
         sharp = root_raised_cosine(log_uniform(rng, 0.01, 0.5))(frequency / (2 * edge))
         response = sharp if rng.random() < 0.6 else 1 / (1 + np.abs(frequency / edge) ** log_uniform(rng, 6, 40))
@@ -38,16 +38,18 @@ def passband(rng: Generator, grid: Grid) -> Passband:
     response *= 1 + rng.choice([0, 0.08]) * rng.random() * np.cos(frequency * rng.uniform(10, 40) + rng.uniform(0, 7))
     level = np.ones(grid.bins)
     if rng.random() < 0.35:  # flicker noise
-        level += log_uniform(rng, 0.2, 4) / (1 + np.abs(frequency / log_uniform(rng, 0.002, 0.06)) ** rng.uniform(1, 2.2))
-    for _ in range(rng.poisson(0.25)):  # switching supplies and computers
-        offset = (frequency - rng.uniform(-0.5, 0.5)) / log_uniform(rng, 0.02, 0.15)
-        level += log_uniform(rng, 0.1, 0.9) / (1 + offset**2)
+        level += log_uniform(rng, 0.2, 4) / (
+            1 + np.abs(frequency / log_uniform(rng, 0.002, 0.06)) ** rng.uniform(1, 2.2)
+        )
+    for _ in range(rng.poisson(0.4)):  # switching supplies and computers
+        offset = (frequency - rng.uniform(-0.5, 0.5)) / log_uniform(rng, 0.015, 0.15)
+        level += log_uniform(rng, 0.15, 1.3) / (1 + np.abs(offset) ** rng.uniform(1.5, 3.5))
     return Passband(response, level, edge)
 
 
 def _spurs(rng: Generator, grid: Grid, length: int) -> np.ndarray:
     """Weak steady tones, alone or in a comb, some of which flicker or drift."""
-    count = int(rng.choice([0, 0, 1, 2, 4, 8, 25]))
+    count = int(rng.choice([0, 1, 2, 4, 8, 15, 30]))
     places = rng.uniform(-0.5, 0.5, count)
     if rng.random() < 0.3:
         places = rng.uniform(-0.5, 0.5) + np.arange(count) * log_uniform(rng, 0.005, 0.1)
@@ -55,10 +57,17 @@ def _spurs(rng: Generator, grid: Grid, length: int) -> np.ndarray:
     levels_db[: rng.integers(3)] = strongest_spur_db(grid) - rng.uniform(0, 20)
     groups = np.zeros((2, length), np.complex64)
     amplitudes = np.sqrt(1.5 * 10 ** (levels_db / 10) / grid.bins) * phasor(rng.random(count))
-    groups[(rng.random(count) < 0.3).astype(int), np.rint(places * length).astype(int) % length] = amplitudes
+    groups[
+        (rng.random(count) < rng.choice([0.1, 0.5, 0.9])).astype(int), np.rint(places * length).astype(int) % length
+    ] = amplitudes
     steady, restless = fft.ifft(groups, norm="forward")
     knots = 0.7 + 0.3 * noise(rng, int(log_uniform(rng, 2, 4 * length / grid.bins)))
     wander = np.interp(np.arange(0, length, 64), np.linspace(0, length, len(knots)), knots).astype(np.complex64)
+    if rng.random() < 0.5:  # a computer's spurs come and go together
+        wander = np.abs(wander) * (
+            np.arange(len(wander)) * 64 / (grid.slab * log_uniform(rng, 0.08, 1)) % 1 < rng.uniform(0.5, 0.95)
+        )
+        restless *= 10 ** (rng.uniform(-15, -5) / 20)
     return steady + restless * wander.repeat(64)[:length]
 
 
@@ -75,7 +84,9 @@ def receive(
     if peak > 100 and rng.random() < compression:
         samples = samples / (1 + np.float32(log_uniform(rng, 0.005, 0.3) / peak) * strength)
     if rng.random() < 0.15:  # ripple on the oscillator
-        ripple = phasor(log_uniform(rng, 0.01, 0.3) * np.arange(length)).real * np.float32(log_uniform(rng, 5e-4, 0.015))
+        ripple = phasor(log_uniform(rng, 0.01, 0.3) * np.arange(length)).real * np.float32(
+            log_uniform(rng, 5e-4, 0.015)
+        )
         samples = samples * (1 + 1j * ripple)
     if rng.random() < 0.55:
         samples = samples + np.float32(log_uniform(rng, 0.001, 0.08)) * phasor(rng.random(1)) * samples.conj()
@@ -91,10 +102,12 @@ def receive(
             gain[rng.integers(length) :] *= log_uniform(rng, 0.2, 5)
     samples = samples * gain
     if rng.random() < 0.6:
-        samples += np.float32(log_uniform(rng, 0.03, 25)) * phasor(rng.random(1))
+        knots = 1 + rng.choice([0, log_uniform(rng, 0.003, 0.1)]) * noise(rng, max(2, length // grid.bins))
+        drift = np.interp(np.arange(0, length, 64), np.linspace(0, length, len(knots)), knots).astype(np.complex64)
+        samples += (np.float32(log_uniform(rng, 0.03, 25)) * phasor(rng.random(1)) * drift).repeat(64)
     values, added = samples.view(np.float32), 0.0
     if peak > 8 and rng.random() < clipping:
-        limit = max(2, peak**0.5 * log_uniform(rng, 0.08, 0.9))
+        limit = max(2, peak**0.5 * log_uniform(rng, 0.05, 0.9))
         np.clip(values, -limit, limit, out=values)
         if rng.random() < 0.3:  # a decimating filter follows the converter, and hides its rails
             samples[1:] += np.float32(rng.uniform(0.02, 0.15)) * samples[:-1]

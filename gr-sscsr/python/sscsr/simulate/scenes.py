@@ -75,7 +75,8 @@ def _band(emission: Emission, waveform: np.ndarray, width: float, grid: Grid) ->
         floor = density.sum() / (width * len(waveform)) / 10 ** (emission.snr_db / 10)
         visible = density > min(max(floor / 2, density.max() / 200), density.max() / 3)
         low, high = ((edge / len(waveform) - 0.5) * emission.width / width for edge in occupied_band(density * visible))
-    middle, half = emission.centre + (low + high) / 2, max(high - low, NARROWEST_BINS / grid.bins) / 2
+    middle = min(max(emission.centre + (low + high) / 2, -0.5), 0.5)
+    half = max(high - low, NARROWEST_BINS / grid.bins) / 2
     return max(middle - half, -0.5), min(middle + half, 0.5)
 
 
@@ -90,7 +91,9 @@ def _transmit(rng: Generator, emission: Emission, grid: Grid, spectrum: np.ndarr
     width = min(emission.width / scale, 1)
     needed = sum(end - start for start, end in emission.spans) * scale
     waveform = _waveform(rng, emission, transform_size(int(np.clip(needed, 200 / width, LONGEST_WAVEFORM))), width)
-    samples = _keyed(rng, emission, waveform, count, scale) * np.float32(10 ** (emission.snr_db / 20) * emission.width**0.5)
+    samples = _keyed(rng, emission, waveform, count, scale) * np.float32(
+        10 ** (emission.snr_db / 20) * emission.width**0.5
+    )
 
     bins = fft.fftshift(fft.fft(samples)) * np.float32(length**0.5 / count)
     offsets = np.arange(count) - count // 2
@@ -117,15 +120,20 @@ def render(rng: Generator, grid: Grid, slabs: int, emissions: list[Emission], sh
     return Scene(fft.ifft(fft.ifftshift(spectrum), norm="ortho"), truths, np.tile((response * level) ** 2, (slabs, 1)))
 
 
-def make_scene(rng: Generator, grid: Grid, slabs: int, layout: Callable[[Planner], None] | None = None) -> Scene:
-    """Through a receiver with faults drawn at random. With no `layout`, that is drawn too."""
+def make_scene(
+    rng: Generator, grid: Grid, slabs: int, layout: Callable[[Planner], None] | None = None, compression: float = 0
+) -> Scene:
+    """Through a receiver with faults drawn at random. With no `layout`, that is drawn too.
+
+    `compression` is the chance that strong signals overload the amplifier.
+    """
     layout = layout or list(LAYOUTS)[rng.choice(len(LAYOUTS), p=list(LAYOUTS.values()))]
-    shape = passband(rng, grid)
+    shape = passband(rng, grid, 0.5 if layout is layouts.tuned else 0.2)
     plan = Planner(rng, grid, slabs * grid.slab, shape.edge)
     layout(plan)
     samples, truths, floor = render(rng, grid, slabs, plan.emissions, shape)
     clipping = {layouts.sensors: 0.6, layouts.tuned: 0.15, layouts.overloading: 0.2}.get(layout, 0)
     if not truths or len(truths) > 3:
         clipping = 0
-    samples, gains, added = receive(rng, samples, grid, clipping, 0.9 * (layout is layouts.overloading))
+    samples, gains, added = receive(rng, samples, grid, clipping, compression)
     return Scene(samples, truths, gains[:, None] * floor + added)

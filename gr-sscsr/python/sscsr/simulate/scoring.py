@@ -1,10 +1,14 @@
 """Scores a detector's boxes against the truth, with no classifier involved."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from sscsr.detect import DEFAULT_SENSITIVITY
+from sscsr.detect.track import Box
+from sscsr.extract.signals import SignalFinder
 from sscsr.simulate.scenes import Scene
 
 WIDTH_FACTOR = 3
@@ -31,7 +35,7 @@ def true_bursts(scene: Scene) -> tuple[list[Place], list[int]]:
     return [place for place, _ in bursts], [number for _, number in bursts]
 
 
-def score(boxes: list[Place], bursts: list[Place], senders: list[int] | None = None) -> Counter[str]:
+def score(boxes: Sequence[Place | Box], bursts: list[Place], senders: list[int] | None = None) -> Counter[str]:
     """Counts each burst as one of `found`, `split`, `merged` and `missed`, and each box that is on none as `extra`.
 
     A burst is found if one box of about its band covers half of it and no other sender's burst. It is split if that
@@ -42,7 +46,9 @@ def score(boxes: list[Place], bursts: list[Place], senders: list[int] | None = N
     true_start, true_end, true_low, true_high = np.array(bursts, float).reshape(-1, 4).T
     width, true_width = high - low, true_high - true_low
     centred = np.abs(low + high - true_low - true_high) < np.maximum(width, true_width)
-    covered = np.maximum(np.minimum(end, true_end) - np.maximum(start, true_start), 0) / (true_end - true_start) * centred
+    covered = (
+        np.maximum(np.minimum(end, true_end) - np.maximum(start, true_start), 0) / (true_end - true_start) * centred
+    )
     like = np.maximum(width, true_width) < WIDTH_FACTOR * np.minimum(width, true_width) + WIDTH_SLACK
     sender = np.arange(len(bursts)) if senders is None else np.array(senders)
     shared = np.array([len(set(sender[row > 0.25].tolist())) > 1 for row in covered], bool)[:, None]
@@ -51,3 +57,13 @@ def score(boxes: list[Place], bursts: list[Place], senders: list[int] | None = N
     counts = Counter(np.select(conditions, ["found", "split", "merged"], "missed").tolist())
     counts["extra"] = int(np.count_nonzero(covered.max(1, initial=0) == 0))
     return counts
+
+
+def boxes_in(samples: np.ndarray, sample_rate: float, sensitivity: float = DEFAULT_SENSITIVITY) -> list[Box]:
+    """One for each transmission, however long."""
+    finder = SignalFinder(sample_rate, np.inf, lambda box: None, sensitivity)
+    return [signal.box for signals in (finder.push(samples), finder.finish()) for signal in signals]
+
+
+def score_scene(scene: Scene, sample_rate: float, sensitivity: float = DEFAULT_SENSITIVITY) -> Counter[str]:
+    return score(boxes_in(scene.samples, sample_rate, sensitivity), *true_bursts(scene))

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy import fft
 
 from sscsr.dsp import phasor
-from sscsr.simulate.messages import audio, chips, digits
+from sscsr.simulate.messages import chips, digits
 from sscsr.simulate.modulations import MODULATIONS, Modulator
 from sscsr.simulate.pulses import gaussian, log_uniform, noise, shape
 
@@ -25,7 +25,9 @@ def programme_fm(rng: Generator, length: int, width: float) -> np.ndarray:
     sound /= sound.std()
     if rng.random() < 0.5:
         pilot = phasor(width * rng.uniform(0.09, 0.2) * np.arange(length))
-        sound += rng.uniform(0.1, 0.8) * pilot.real + rng.uniform(0, 0.6) * np.roll(sound, length // 3) * (pilot**2).real
+        sound += (
+            rng.uniform(0.1, 0.8) * pilot.real + rng.uniform(0, 0.6) * np.roll(sound, length // 3) * (pilot**2).real
+        )
     return phasor(np.cumsum(sound / sound.std(), dtype=float) * width / 5)
 
 
@@ -45,15 +47,20 @@ def many_tone_fsk(rng: Generator, length: int, width: float) -> np.ndarray:
     return phasor(np.cumsum(tones) * spacing)
 
 
-def packet_fsk(rng: Generator, length: int, width: float) -> np.ndarray:
+def packet_fsk(rng: Generator, length: int, width: float, indices: tuple[float, float] = (0.5, 12)) -> np.ndarray:
     """Unshaped FSK whose long preambles and fixed bytes make a comb of lines."""
-    index = log_uniform(rng, 0.5, 12)
+    index = log_uniform(rng, *indices)
     count = max(8, round(length * width / (1 + index)))
     bits = chips(rng, count, sparse=False)
     frame = int(log_uniform(rng, 60, 600))
     place = np.arange(count) % frame
     bits = np.where(place < frame * rng.uniform(0.1, 0.7), place // rng.choice([1, 1, 2, 4]) % 2, bits)
     return phasor(np.cumsum(bits[np.arange(length) * count // length] - 0.5) * index * count / length)
+
+
+def slow_fsk(rng: Generator, length: int, width: float) -> np.ndarray:
+    """Two tones far apart, as cheap sensors send."""
+    return packet_fsk(rng, length, width, (10, 150))
 
 
 def multitone(rng: Generator, length: int, width: float) -> np.ndarray:
@@ -104,6 +111,7 @@ WAVEFORMS: dict[str, Modulator] = MODULATIONS | {
         residual_carrier,
         many_tone_fsk,
         packet_fsk,
+        slow_fsk,
         multitone,
         flat_noise,
         cell,
@@ -115,5 +123,5 @@ KEYED = frozenset(["OOK", "SSB", "cell", "pulse_position", "remote_control"])
 """Their gaps are part of the transmission."""
 FLAT = frozenset(["BPSK", "QPSK", "8PSK", "16QAM", "64QAM", "OFDM", "flat_noise"])
 """Their spectrum is that of filtered noise."""
-SPLATTERING = frozenset(["OOK", "2FSK", "4FSK", "GMSK", "packet_fsk", "pulse_position", "remote_control"])
+SPLATTERING = frozenset(["OOK", "2FSK", "4FSK", "GMSK", "packet_fsk", "slow_fsk", "pulse_position", "remote_control"])
 """Their sidelobes may reach far beyond their width."""

@@ -1,0 +1,43 @@
+"""Is a weak signal only what an overloaded receiver made of the strong ones?
+
+A real signal can lie just where a product would, so place and timing prove nothing. A product, though, is a
+function of the strong signals' samples, and is coherent with that function.
+"""
+
+import numpy as np
+from scipy import fft
+
+from sscsr.detect.track import Box
+from sscsr.dsp import power, smooth
+
+OVERLOAD = 100
+"""A signal with this many times the power of the whole band's noise may overload a receiver."""
+PRODUCT_DEPTH = 8
+"""A product is at least this much weaker than its cause."""
+CYCLES = 128
+"""Of the weak signal, that are compared. Unrelated signals have a coherence of about the inverse of this."""
+STRONG_DEPTH = 300
+HARMONICS = np.array([-1, -3, 5, -7, 9, 2, -2, 3])
+"""The IQ image; those from clipping I and Q; and those from clipping them unevenly."""
+COHERENT = 0.35
+
+
+def may_be_product(box: Box) -> bool:
+    return box.loudest > max(OVERLOAD * box.noise, PRODUCT_DEPTH * box.power)
+
+
+def is_product(samples: np.ndarray, low: float, high: float) -> bool:
+    """Of the band from `low` to `high` cycles a sample."""
+    count = len(samples)
+    taper = np.hanning(count).astype(np.float32)
+    spectrum = fft.fft(samples / (np.abs(samples).max() + np.float32(1e-30)) * np.sqrt(taper))
+    band = np.arange(round(low * count), round(high * count) + 1) % count
+    density = smooth(power(spectrum), 9, "wrap")
+    density[band] = 0
+    strong = fft.ifft(spectrum * (density > density.max() / STRONG_DEPTH)) / np.sqrt(taper + np.float32(1e-3))
+    amplitude, angles = np.abs(strong), HARMONICS[:, None].astype(np.float32) * np.angle(strong)
+    candidates = np.concatenate([amplitude * (np.cos(angles) + 1j * np.sin(angles)), [strong * amplitude**2]])
+    products = fft.fft(candidates * taper)[:, band]
+    own = fft.fft(samples * taper)[band].astype(complex)
+    shared = power(np.einsum("pf,f->p", products, own.conj()))
+    return bool(np.any(shared > COHERENT * power(products).sum(1) * power(own).sum()))
