@@ -50,7 +50,8 @@ def _classify(path: Path, picture: Path | None, model: Model, options: argparse.
     recording = open_recording(path, shared.hints(options))
     if not options.json and len(options.files) > 1:
         print(f"\n{printable(path)}")
-    show, kept = Printer(options.json, recording.sample_rate), []
+    log.info("%s: %s%s", path, recording.reading, f" (with {recording.sidecar.name})" if recording.sidecar else "")
+    show, kept = Printer(options.json, recording.sample_rate if recording.has_one_rate else None), []
     for record in classify_recording(recording, model, **shared.stream_options(options)):
         show(record | {"file": str(path)})
         if picture or options.annotate:

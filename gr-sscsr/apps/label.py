@@ -2,7 +2,6 @@ import argparse
 import logging
 import sys
 import tempfile
-import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +46,7 @@ def _show(item: Transmission, stands_for: int, picture: Path) -> None:
     )
     print(f"; typical of {stands_for}{guess}")
     print("".join(BLOCKS[round(8 * level / (levels.max() + 1e-30))] for level in levels))
+    log.info("read as %s", item.recording.reading)
 
 
 def _ask(items: list[Transmission], picture: Path, count: int | None) -> int:
@@ -57,19 +57,22 @@ def _ask(items: list[Transmission], picture: Path, count: int | None) -> int:
         _show(items[question[0]], question[1], picture)
         print("name (or skip, undo, quit)> ", end="", flush=True)
         line = sys.stdin.readline()
-        answer = unicodedata.normalize("NFC", line.strip())
-        if not line or answer == "quit":
+        command = answers.command_of(line.strip()) if line else "quit"
+        if command == "quit":
             break
-        if answer != "undo":
-            try:
-                history.append(answers.save(items[question[0]], answer) if answer not in ("", "skip") else None)
+        try:
+            if command == "help":
+                log.info("type a class's name; or skip (s, or nothing), undo (u) or quit (q)")
+            elif command != "undo":
+                history.append(None if command else answers.save(items[question[0]], line.strip()))
                 questions.covered.append(question[0])
-            except SscsrError as error:
-                log.error("not saved: %s", error)
-        elif history:
-            questions.covered.pop()
-            if saved := history.pop():
-                answers.undo(saved)
+            elif history:
+                if saved := history[-1]:
+                    answers.undo(saved)
+                history.pop()
+                questions.covered.pop()
+        except SscsrError as error:
+            log.error("not saved: %s", error)
     return sum(map(bool, history))
 
 

@@ -30,9 +30,9 @@ def seconds(text: str) -> float:
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("what a file or stream does not say itself")
+    group = parser.add_argument_group("in place of what a file or stream says, or does not say")
     group.add_argument("--sample-rate", type=hertz, metavar="HZ", help="such as 250k or 2.4M")
-    group.add_argument("--center-freq", type=hertz, metavar="HZ", help="such as 433.92M")
+    group.add_argument("--center-freq", type=hertz, metavar="HZ", help="such as 433.92M; 0 for offsets")
     group.add_argument("--datatype", metavar="TYPE", help="cu8, cs8, cs16, cf32, ...")
     group.add_argument("--channel", type=int, help="of a SigMF recording with several, from 0")
 

@@ -9,6 +9,7 @@ import sigmf
 from helpers import RATE, THREE, labels
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from recorders import encoded, samples_of, write_sigmf
 from scipy import io
 from scipy.io import wavfile
 
@@ -16,33 +17,9 @@ from sscsr import Hints, SscsrError, classify_recording, open_recording
 from sscsr.io import pmt_bytes, sockets
 from sscsr.io.annotate import annotate
 from sscsr.io.recordings import find_recordings
-from sscsr.io.recordings.names import parse_name
+from sscsr.io.recordings.names import Name
 
 EXPECTED = [name for name, *_ in THREE]
-
-
-def encoded(samples, component):
-    component, values = np.dtype(component), samples.view(np.float32).astype(float)
-    if component.kind != "f":
-        half = 2.0 ** (8 * component.itemsize - 1)
-        values = np.rint(values * half + (half - 0.5) * (component.kind == "u"))
-    return values.astype(component)
-
-
-def samples_of(recording):
-    return np.concatenate([chunk for segment in recording.segments for chunk in segment.chunks()])
-
-
-def write_sigmf(folder, data, datatype="cf32_le", captures=(), annotations=(), **about):
-    fields = {"datatype": datatype, "version": "1.2.5", "sample_rate": RATE} | about
-    metadata = {
-        "global": {f"core:{key}": value for key, value in fields.items()},
-        "captures": captures,
-        "annotations": annotations,
-    }
-    (folder / about.get("dataset", "r.sigmf-data")).write_bytes(data)
-    (folder / "r.sigmf-meta").write_text(json.dumps(metadata))
-    return folder / "r.sigmf-meta"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +102,7 @@ def test_wav_files_are_read_whole(bursts, tmp_path, caplog, component, stated):
     path.write_bytes(contents + (b"LIST\4\0\0\0INFO" if stated == "with a trailer" else b""))
     recording = open_recording(path)
     np.testing.assert_allclose(samples_of(recording), bursts, atol=0.006)
-    assert (recording.sample_rate, *recording.segments[0][2:]) == (RATE, 433.92e6, 1704067200)
+    assert (recording.sample_rate, *recording.segments[0][2:4]) == (RATE, 433.92e6, 1704067200)
     assert ("header says" in caplog.text) == (stated in ("zero", "half", "double"))
 
 
@@ -136,21 +113,6 @@ def test_numpy_and_matlab_files(bursts, tmp_path):
         recording = open_recording(tmp_path / name)
         np.testing.assert_array_equal(samples_of(recording), bursts)
         assert recording.sample_rate == RATE
-
-
-@pytest.mark.parametrize(
-    ("name", "sample_rate", "center_freq"),
-    [
-        ("g001_433.92M_250k.cu8", 250e3, 433.92e6),
-        ("wifi_20Msps.cs16", 20e6, None),
-        ("RTL-SDR-20240101_120000-433_92MHz-1_5MSps-500KHz.complex16s", 1.5e6, 433.92e6),
-        ("HDSDR_20240101_120000Z_7100kHz_RF.wav", None, 7.1e6),
-        ("baseband_145000000Hz_12-00-00_01-01-2024.wav", None, 145e6),
-        ("ask2k4.cu8", None, None),
-    ],
-)
-def test_what_names_say(name, sample_rate, center_freq):
-    assert parse_name(name)[:2] == (sample_rate, center_freq)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +203,8 @@ def test_readers_never_crash(tmp_path_factory, parts, name, frame):
     with contextlib.suppress(SscsrError):
         recording = open_recording(path)
         assert len(samples_of(recording)) == recording.length <= 400
-    assert len(parse_name(name)) == 4
+    with contextlib.suppress(SscsrError):
+        Name(name).center_freq(Name(name).sample_rate() or 1)
     assert sockets.parse(frame) is None
     assert sockets.parse(pmt_bytes.encode({"label": "a", "seq": 1})[:-3] + frame[:1]) is None
 

@@ -157,7 +157,9 @@ def classify_recording(recording: Recording, model: Model, **options: Any) -> It
         classifier = StreamClassifier(model, recording.sample_rate, recording.segments[0].center_freq, **options)
         usable = False
         for segment in recording.segments:
-            yield from classifier.change(center_freq=segment.center_freq)
+            if segment.after_gap:
+                yield from classifier.finish()
+            yield from classifier.change(sample_rate=segment.sample_rate, center_freq=segment.center_freq)
             classifier.set_time(segment.time)
             for chunk in _read_ahead(segment.chunks()):
                 usable = usable or bool((np.isfinite(chunk) & (chunk != chunk[0])).any())

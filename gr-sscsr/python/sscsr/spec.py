@@ -1,5 +1,6 @@
 """What a model expects of its input. Training and classification both set up the front end from this."""
 
+import unicodedata
 from dataclasses import dataclass
 
 from sscsr.errors import SscsrError
@@ -34,6 +35,15 @@ class InputSpec:
     def check_stream(self, sample_rate: float) -> None:
         if self.sample_rate and self.sample_rate > MAX_UPSAMPLING * sample_rate:
             raise SscsrError(f"{sample_rate:g} samples a second is too few for a model of {self.sample_rate:g}")
+
+
+def class_name(text: str) -> str:
+    """The one spelling of a name. macOS writes ü as u and a combining mark, and keyboards as one character."""
+    return unicodedata.normalize("NFC", text)
+
+
+def means_unlabelled(name: str) -> bool:
+    return name.casefold() in ("unlabeled", "unlabelled")
 
 
 def check_name(name: str, role: str) -> None:

@@ -1,34 +1,37 @@
-"""Files that hold nothing but samples."""
+"""Files that hold nothing but samples, and the text file that PortaPack writes beside one."""
 
-import logging
+import re
 from pathlib import Path
 
-import numpy as np
-
 from sscsr.errors import SscsrError
-from sscsr.io.recordings.names import DATATYPES, REAL_EXTENSIONS, parse_name
-from sscsr.io.recordings.recording import Hints, Layout, Recording
+from sscsr.io.files import sibling
+from sscsr.io.recordings.contents import Contents, Run
+from sscsr.io.recordings.datatypes import component_type
+from sscsr.io.recordings.recording import Hints
 
-log = logging.getLogger(__name__)
+__all__ = ["component_type", "read_raw"]
 
-
-def component_type(datatype: str | None) -> np.dtype:
-    if datatype is None or datatype.lower() not in DATATYPES:
-        problem = "the sample type is not known" if datatype is None else f"{datatype!r} is not a sample type"
-        raise SscsrError(f"{problem}: pass --datatype cu8, cs8, cs16 or cf32")
-    return np.dtype(DATATYPES[datatype.lower()])
+NOTES_BYTES = 1 << 16
 
 
-def plain_recording(path: Path, layout: Layout, sample_rate: float = 0, center_freq: float | None = None) -> Recording:
-    if layout.size % layout.stride:
-        log.warning("%s: it is cut off in the middle of a sample; reading the whole ones", path)
-    facts = parse_name(path.name)
-    segment = layout.segment(lambda: path.open("rb"), center_freq or facts.center_freq, facts.time)
-    return Recording(path, sample_rate, [segment], layout=layout)
+def _portapack_field(notes: Path, key: str) -> float | None:
+    with notes.open("rb") as file:
+        text = file.read(NOTES_BYTES).decode("ascii", "ignore").replace("\0", "")
+    values = {value.strip() for value in re.findall(rf"(?im)(?:^|\r)[ \t]*{key}[ \t]*=([^\r\n]*)", text)}
+    if not values:
+        return None
+    try:
+        (value,) = {float(value) for value in values}
+    except ValueError as error:
+        raise SscsrError(
+            f"{key} in {notes.name} must be one number of Hz, not {' and '.join(sorted(values))!r}"
+        ) from error
+    return value
 
 
-def read_raw(path: Path, hints: Hints) -> Recording:
-    if not hints.datatype and path.suffix.lower()[1:] in REAL_EXTENSIONS:
-        raise SscsrError("it holds real-valued samples, not IQ")
-    component = component_type(hints.datatype or parse_name(path.name).datatype)
-    return plain_recording(path, Layout(component, 0, path.stat().st_size))
+def read_raw(path: Path, hints: Hints) -> Contents:
+    notes, sample_rate, center_freq = sibling(path, ".txt"), None, None
+    if notes.is_file() and notes != path:
+        sample_rate = _portapack_field(notes, "sample_rate") if hints.sample_rate is None else None
+        center_freq = _portapack_field(notes, "center_frequency") if hints.center_freq is None else None
+    return Contents(path, None, [Run(0, path.stat().st_size, sample_rate, center_freq)])

@@ -1,161 +1,167 @@
-"""SigMF pairs and archives."""
+"""SigMF pairs and archives.
 
-import json
-import logging
+The `sigmf` library's own readers are not used for the samples: they unpack a compressed archive into memory,
+take time quadratic in the captures, and refuse a whole file for a field that does not matter here.
+"""
+
+import bisect
 import math
 import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timezone
-from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import numpy as np
-from dateutil.parser import isoparse
 
 from sscsr.errors import SscsrError
-from sscsr.io.recordings.recording import Annotation, Hints, Layout, Recording
-
-log = logging.getLogger(__name__)
+from sscsr.io.files import sibling
+from sscsr.io.recordings.contents import Contents, Opener, Run
+from sscsr.io.recordings.datatypes import component_type
+from sscsr.io.recordings.recording import Annotation, Hints
+from sscsr.io.recordings.sigmf_metadata import Fields, Metadata
+from sscsr.spec import class_name, means_unlabelled
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 GENERATOR = "gr-sscsr classify"
 """Marks a model's own annotations, which are never taken as training labels."""
-COMPLEX_TYPE = re.compile(r"c(?:[iu]8(?:_[lb]e)?|(?:f32|f64|[iu]16|[iu]32)_[lb]e)")
-MAX_META_BYTES = 1 << 28
+DATATYPE = re.compile(r"[cr](f32|f64|[iu](8|16|32))(_[lb]e)?")
+"""Stricter than the schema's pattern, which lets any ending pass."""
 
 
-def sibling(path: Path, suffix: str) -> Path:
-    """The file of the same stem with this suffix, in whichever letter case it has."""
-    upper = path.with_suffix(suffix.upper())
-    return upper if upper.exists() else path.with_suffix(suffix)
-
-
-def read_metadata(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        return _parse_metadata(file, path.stat().st_size)
-
-
-def _parse_metadata(file: IO[bytes], size: int) -> dict[str, Any]:
-    if size > MAX_META_BYTES:
-        raise SscsrError(f"its metadata is over the limit of {MAX_META_BYTES >> 20} MB")
-    try:
-        metadata = json.loads(file.read(size))
-    except (ValueError, RecursionError) as error:
-        raise SscsrError(f"its metadata is not valid UTF-8 JSON: {error}") from error
-    if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
-        raise SscsrError('its metadata has no "global" object')
-    return metadata
-
-
-def _data_name(metadata: dict[str, Any], default: str) -> str:
-    name = metadata["global"].get("core:dataset", default)
-    if metadata["global"].get("core:metadata_only"):
-        raise SscsrError("it is metadata only, with no samples")
+def dataset_name(metadata: Metadata, default: str = "") -> str:
+    """The name of the file that holds the samples."""
+    name = metadata.about.get("core:dataset", default) if metadata.about.values.get("core:dataset") else default
     if PurePosixPath(name).name != name or "\\" in name:
         raise SscsrError(f"core:dataset must name a file in the same folder, not {name!r}")
     return name
 
 
-def read_pair(path: Path, hints: Hints) -> Recording:
-    metadata = read_metadata(sibling(path, META))
+def _data_name(metadata: Metadata, default: str) -> str:
+    if not dataset_name(metadata) and metadata.about.get("core:metadata_only"):
+        raise SscsrError("it is metadata only, with no samples")
+    return dataset_name(metadata, default)
+
+
+def read_pair(path: Path, hints: Hints) -> Contents:
+    metadata = Metadata.read(sibling(path, META))
     data = path.with_name(_data_name(metadata, sibling(path, DATA).name))
-    return _recording(path, metadata, partial(data.open, "rb"), data.stat().st_size, hints)
+    return _contents(metadata, data, data.stat().st_size, hints)
 
 
 @contextmanager
-def _archive(path: Path) -> Iterator[tuple[dict[str, int], Callable[[str], Any]]]:
-    """The members' sizes, and a way to open one. Nothing is unpacked to disk."""
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
-            yield {member.filename: member.file_size for member in zipped.infolist()}, zipped.open
-    else:
-        with tarfile.open(path) as tarred:
-            yield {member.name: member.size for member in tarred if member.isfile()}, tarred.extractfile
+def _archive(path: Path) -> Iterator[tuple[Iterator[tuple[str, int, Any]], Callable[[Any], Any]]]:
+    """Each member's name, size and handle, and a way to open a handle. Nothing is unpacked to disk."""
+    with path.open("rb") as file:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(file) as zipped:
+                yield ((each.filename, each.file_size, each) for each in zipped.infolist()), zipped.open
+        else:
+            with tarfile.open(fileobj=file) as tarred:
+                yield ((each.name, each.size, each) for each in tarred if each.isfile()), tarred.extractfile
 
 
-def read_archive(path: Path, hints: Hints) -> Recording:
-    with _archive(path) as (sizes, open_member):
-        names = [name for name in sizes if name.endswith(META) and not PurePosixPath(name).name.startswith("._")]
-        if len(names) != 1:
-            raise SscsrError(f"it holds {len(names)} recordings: unpack it and pass them separately")
-        metadata = _parse_metadata(open_member(names[0]), sizes[names[0]])
-    folder, slash, name = names[0].rpartition("/")
+def read_archive(path: Path, hints: Hints) -> Contents:
+    members, described = {}, []
+    with _archive(path) as (listing, open_member):
+        for name, size, handle in listing:
+            members[name] = size, handle
+            if name.endswith(META) and not PurePosixPath(name).name.startswith("._"):
+                described.append((name, Metadata.load(open_member(handle), size)))
+    if len(described) != 1:
+        raise SscsrError(f"it holds {len(described)} recordings: unpack it and pass them separately")
+    name, metadata = described[0]
+    folder, slash, name = name.rpartition("/")
     data = folder + slash + _data_name(metadata, name.removesuffix(META) + DATA)
+    if data not in members:
+        raise SscsrError(f"it does not hold the samples, {data}")
+    size, handle = members[data]
 
     @contextmanager
-    def opener() -> Iterator[Any]:
+    def opener() -> Iterator[IO[bytes]]:
         with _archive(path) as (_, open_member):
-            yield open_member(data)
+            yield open_member(handle)
 
-    return _recording(path, metadata, opener, sizes[data], hints)
-
-
-def _whole(fields: dict[str, Any], key: str, default: int) -> int:
-    value = fields.get(key, default)
-    if not isinstance(value, int | float) or not 0 <= value < 2**63 or value != int(value):
-        raise SscsrError(f"{key} must be a whole number, not {value!r}")
-    return int(value)
+    return _contents(metadata, opener, size, hints)
 
 
-def _unix_time(stamp: str | None) -> float | None:
-    try:
-        moment = isoparse(stamp) if stamp else None
-    except ValueError as error:
-        raise SscsrError(f"core:datetime {stamp!r} is not like 2024-01-31T12:00:00Z") from error
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if moment else None
-
-
-def _recording(path: Path, metadata: dict[str, Any], opener: Callable[[], Any], size: int, hints: Hints) -> Recording:
-    from sigmf.sigmffile import dtype_info
-
-    about = metadata["global"]
-    datatype = str(about.get("core:datatype"))
+def stated_component(about: Fields) -> np.dtype:
+    """A type with no byte order, as files from before version 1.0 have, is little-endian."""
+    datatype = about.values.get("core:datatype")
+    if not (isinstance(datatype, str) and DATATYPE.fullmatch(datatype)):
+        raise about.fault("core:datatype", f"{datatype!r} is not a type such as cf32_le or cu8; pass --datatype")
     if datatype.startswith("r"):
         raise SscsrError(f"it holds real-valued samples ({datatype}), not IQ")
-    if not COMPLEX_TYPE.fullmatch(datatype):
-        raise SscsrError(f"core:datatype {datatype!r} is not a SigMF type such as cf32_le or cu8")
-    component = np.dtype(dtype_info(datatype)["component_dtype"])
-    channels = _whole(about, "core:num_channels", 1)
-    if not 0 <= (hints.channel if hints.channel is not None else 0 if channels == 1 else -1) < channels:
-        raise SscsrError(f"it holds {channels} channels: choose one with --channel, counting from 0")
-    stride = 2 * component.itemsize * channels
-    size -= _whole(about, "core:trailing_bytes", 0)
+    return component_type(datatype)
 
-    origin = _whole(about, "core:offset", 0)
-    captures = sorted(metadata.get("captures") or [{}], key=lambda capture: _whole(capture, "core:sample_start", 0))
-    starts = [_whole(capture, "core:sample_start", 0) for capture in captures]
-    if starts[0] >= origin:  # the specification allows both absolute and file positions here
-        starts = [start - origin for start in starts]
-    if starts[0]:
-        starts, captures = [0, *starts], [{}, *captures]
-    segments, headers = [], 0
-    for capture, start, stop in zip(captures, starts, [*starts[1:], None], strict=True):
-        headers += _whole(capture, "core:header_bytes", 0)
-        offset = start * stride + headers
+
+def _runs(metadata: Metadata, size: int, stride: int, hints: Hints) -> Iterator[Run]:
+    about = metadata.about
+    size -= about.get("core:trailing_bytes", 0)
+    numbered = [(capture.get("core:sample_start", 0), capture) for capture in metadata.section("captures")]
+    numbered.sort(key=lambda pair: pair[0])
+    origin = about.get("core:offset", 0)
+    if numbered and numbered[0][0] < origin:  # the specification allows both absolute and file positions here
+        origin = 0
+    if not numbered or numbered[0][0] > origin:
+        numbered.insert(0, (origin, Fields({}, "captures")))
+    indexed = any("core:global_index" in capture.values for _, capture in numbered)
+
+    def own_or_global(capture: Fields, key: str, hint: float | None) -> float | None:
+        try:
+            return capture.get(key) or about.get(key)
+        except SscsrError:
+            if hint is None:
+                raise
+            return None
+
+    headers = 0
+    for (start, capture), stop in zip(numbered, [*(start for start, _ in numbered[1:]), None], strict=True):
+        headers += capture.get("core:header_bytes", 0)
+        offset = (start - origin) * stride + headers
         length = size - offset if stop is None else (stop - start) * stride
         if not 0 <= length <= size - offset:
             raise SscsrError("the data file is shorter than its metadata says")
-        if length % stride:
-            log.warning("%s: it is cut off in the middle of a sample; reading the whole ones", path)
-        time = _unix_time(capture.get("core:datetime"))
-        layout = Layout(component, offset, length, channels, hints.channel or 0)
-        segments.append(layout.segment(opener, capture.get("core:frequency"), time))
+        yield Run(
+            offset,
+            length,
+            own_or_global(capture, "core:sample_rate", hints.sample_rate),
+            own_or_global(capture, "core:frequency", hints.center_freq),
+            capture.unix_time(),
+            capture.get("core:global_index", start) if indexed else None,
+        )
 
-    ends = np.cumsum([segment.length for segment in segments])
-    annotations = []
-    for note in metadata.get("annotations") or []:
-        if note.get("core:label") and note.get("core:generator") != GENERATOR:
-            start = _whole(note, "core:sample_start", 0) - origin
-            rest = int(ends[min(np.searchsorted(ends, start, "right"), len(ends) - 1)]) - start
-            edges = (
-                float(note.get("core:freq_lower_edge", -math.inf)),
-                float(note.get("core:freq_upper_edge", math.inf)),
-            )
-            end = start + _whole(note, "core:sample_count", max(rest, 0))
-            annotations.append(Annotation(str(note["core:label"]).strip(), start, end, *edges))
-    return Recording(path, about.get("core:sample_rate", 0), segments, tuple(annotations))
+
+def _labels(metadata: Metadata, ends: list[int]) -> Iterator[Annotation]:
+    """`ends` is where each capture ends, in samples."""
+    origin = metadata.about.get("core:offset", 0)
+    for note in metadata.section("annotations"):
+        label = note.values.get("core:label")
+        if label is None or note.values.get("core:generator") == GENERATOR:
+            continue
+        label = class_name(str(label if isinstance(label, int | float) else note.get("core:label")).strip())
+        if label and not means_unlabelled(label):
+            start = note.get("core:sample_start", 0) - origin
+            rest = ends[min(bisect.bisect_right(ends, start), len(ends) - 1)] - start
+            edges = note.get("core:freq_lower_edge", -math.inf), note.get("core:freq_upper_edge", math.inf)
+            yield Annotation(label, start, start + note.get("core:sample_count", max(rest, 0)), *edges)
+
+
+def _contents(metadata: Metadata, source: Path | Opener, size: int, hints: Hints) -> Contents:
+    try:
+        component = stated_component(metadata.about)
+    except SscsrError:
+        if not hints.datatype:
+            raise
+        component = None
+    used = component_type(hints.datatype) if hints.datatype else component
+    assert used is not None
+    channels = metadata.about.get("core:num_channels", 1)
+    stride = 2 * used.itemsize * channels
+    runs = list(_runs(metadata, size, stride, hints))
+    labels = dict.fromkeys(_labels(metadata, list(accumulate(run.size // stride for run in runs))))
+    return Contents(source, component, runs, channels, tuple(labels), is_sigmf=True)
