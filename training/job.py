@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,16 @@ from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from sscsr.datasets import Request, open_dataset
+from sscsr.datasets import Request, Tally, open_dataset
 from sscsr.errors import SscsrError
 from sscsr.infer.metadata import Metadata
 from sscsr.io.recordings import Hints
+from sscsr.spec import class_name
 from sscsr.training.calibrate import accuracy, calibrate, outputs
 from sscsr.training.corpus import Corpus, gather
-from sscsr.training.devices import choose_device, process_group
-from sscsr.training.run_folder import Run, load_run, save_run
-from sscsr.training.settings import settings_for
+from sscsr.training.devices import choose_device, is_first_rank, process_group
+from sscsr.training.run_folder import Run, claimed, load_run, save_run
+from sscsr.training.settings import Settings, settings_for
 from sscsr.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -37,47 +39,51 @@ def train(
     device: str = "auto",
     resume: bool = False,
     init: Path | None = None,
+    tally: Tally | None = None,
 ) -> Run:
-    """`chosen` are fields of `Settings`. `init` is a run to fine-tune."""
+    """`chosen` are fields of `Settings`. `init` is a run to fine-tune. `tally` learns what became of the files."""
     request = request or Request()
     target = choose_device(device)
-    started = folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
-    if started and not resume:
-        raise SscsrError(f"{folder} already exists: continue it with --resume, or choose another folder")
-    earlier = load_run(folder) if started else load_run(init) if init else None
-    if earlier:
-        request, chosen = _inherit(earlier, request, chosen, resuming=started)
-    dataset = open_dataset(data, request)
-    settings = settings_for(dataset.spec.task, **chosen)
+    with claimed(folder) if is_first_rank() else nullcontext():
+        started = folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir())
+        if started and not resume:
+            raise SscsrError(f"{folder} already exists: continue it with --resume, or choose another folder")
+        earlier = load_run(folder) if started else load_run(init) if init else None
+        if earlier:
+            request, chosen = _inherit(earlier, request, chosen, resuming=started)
+        # Joining waits for the first rank, so the folder is there by then.
+        with process_group(target):
+            dataset = open_dataset(data, request, tally)
+            settings = settings_for(dataset.spec.task, **chosen)
+            corpus, validation = _split(gather(dataset.spec, dataset.examples(), folder), settings)
+            trainer = Trainer(corpus, settings, target)
+            if earlier and started:
+                if earlier.digest != corpus.digest:
+                    raise SscsrError(f"{data} is not the data that {folder} was started on; fine-tune with --init")
+                trainer.restore(earlier.state)
+            elif earlier:
+                trainer.start_from(earlier.state["ema"], tuple(map(class_name, earlier.classes)), corpus.classes)
+            reading = {
+                "hints": asdict(request.hints),
+                "snr_db": [float(np.clip(edge, -999, 999)) for edge in request.snr_db],
+            }
+            run = Run(settings, corpus.spec, corpus.classes, reading, corpus.digest, trainer.state(), None)
+            if distributed.is_initialized():
+                distributed.barrier()
+            if is_first_rank():
+                return _train_and_record(trainer, corpus, validation, folder, run)
+            while trainer.step < trainer.steps:
+                trainer.run_epoch()
+            return run
 
-    with process_group(target) as writing:
-        folder.mkdir(parents=True, exist_ok=True)
-        corpus = gather(dataset.spec, dataset.examples(), folder)
-        if settings.labelled_windows:
-            corpus = corpus.with_few_labels(settings.labelled_windows, settings.unlabelled_windows, settings.seed)
-        # The paper's M is the number trained on, so none of those is held out.
-        corpus, validation = (
-            (corpus, corpus.labelled[:0]) if settings.labelled_windows else corpus.split_validation(settings.seed)
-        )
-        trainer = Trainer(corpus, settings, target)
-        if earlier and started:
-            if earlier.digest != corpus.digest:
-                raise SscsrError(f"{data} is not the data that {folder} was started on; fine-tune with --init")
-            trainer.restore(earlier.state)
-        elif earlier:
-            trainer.start_from(earlier.state["ema"], earlier.classes, corpus.classes)
-        reading = {
-            "hints": asdict(request.hints),
-            "snr_db": [float(np.clip(edge, -999, 999)) for edge in request.snr_db],
-        }
-        run = Run(settings, corpus.spec, corpus.classes, reading, corpus.digest, trainer.state(), None)
-        if distributed.is_initialized():
-            distributed.barrier()
-        if writing:
-            return _train_and_record(trainer, corpus, validation, folder, run)
-        while trainer.step < trainer.steps:
-            trainer.run_epoch()
-        return run
+
+def _split(corpus: Corpus, settings: Settings) -> tuple[Corpus, np.ndarray]:
+    """What is trained on, and the transmissions that are held out for validation."""
+    if not settings.labelled_windows:
+        return corpus.split_validation(settings.seed)
+    # The paper's M is the number trained on, so none of those is held out.
+    corpus = corpus.with_few_labels(settings.labelled_windows, settings.unlabelled_windows, settings.seed)
+    return corpus, corpus.labelled[:0]
 
 
 def _inherit(earlier: Run, request: Request, chosen: dict[str, Any], resuming: bool) -> tuple[Request, dict[str, Any]]:

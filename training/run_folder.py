@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +12,12 @@ import torch
 
 from sscsr.errors import SscsrError
 from sscsr.infer.metadata import Metadata
-from sscsr.io.files import atomic_write
+from sscsr.io.files import CHECKPOINT, RUN_SETTINGS, atomic_write, locked
 from sscsr.spec import InputSpec
 from sscsr.training.networks import Network, build_network
 from sscsr.training.settings import Settings
 
 FORMAT_VERSION = 1
-CHECKPOINT = "checkpoint.pt"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,24 @@ class Run:
         return network.eval()
 
 
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Make the folder and keep other runs out of it. If nothing gets saved there, what was made is removed."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(folder, wait=False))
+            except TimeoutError as error:
+                raise SscsrError(f"{folder} is in use by another `sscsr train`: choose another folder") from error
+            yield
+    finally:
+        with suppress(OSError):  # one that is not empty stays
+            for path in made:
+                path.rmdir()
+
+
 def save_run(folder: Path, run: Run) -> None:
     about = {
         "format_version": FORMAT_VERSION,
@@ -50,7 +69,7 @@ def save_run(folder: Path, run: Run) -> None:
     torch.save(about | {"state": run.state, "card": run.metadata and run.metadata.to_json()}, contents)
     with atomic_write(folder / CHECKPOINT) as file:
         file.write(contents.getbuffer())
-    with atomic_write(folder / "settings.json") as file:
+    with atomic_write(folder / RUN_SETTINGS) as file:
         file.write(json.dumps(about, indent=2, ensure_ascii=False).encode() + b"\n")
 
 

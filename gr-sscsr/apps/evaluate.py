@@ -1,10 +1,14 @@
 import argparse
 import json
+import logging
+import sys
 from pathlib import Path
 
 from sscsr.cli import options as shared
-from sscsr.datasets import Request, open_dataset
+from sscsr.datasets import Request, Tally, open_dataset
 from sscsr.evaluation import outcomes, summarise
+
+log = logging.getLogger(__name__)
 
 FIGURES = {
     "accuracy": "likeliest class right",
@@ -33,8 +37,10 @@ def run(options: argparse.Namespace) -> None:
     model = shared.load_model(options)
     snr_db = options.min_snr, options.max_snr
     request = Request(hints=shared.hints(options), snr_db=snr_db, model=model.spec, testing=True)
-    results = list(outcomes(model, open_dataset(options.data, request).examples()))
+    tally = Tally()
+    results = list(outcomes(model, open_dataset(options.data, request, tally).examples()))
     summary = summarise(results, model.classes)
+    summary["left_out"] = len(tally.left_out)
     if options.json:
         print(json.dumps(summary))
     else:
@@ -49,3 +55,6 @@ def run(options: argparse.Namespace) -> None:
         from sscsr.plots.report import draw_report
 
         draw_report(summary, results, options.report)
+    sys.stdout.flush()  # so that the count comes last in a log of both streams
+    for line in tally.fault_lines():
+        log.warning("%s", line)

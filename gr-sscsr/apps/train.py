@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sscsr.cli import options as shared
-from sscsr.datasets import Request
+from sscsr.datasets import Request, Tally
 from sscsr.spec import TASKS
 from sscsr.training.settings import RECIPES
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--network", choices=["compact", "paper"], help="default: compact")
     add("--steps", type=shared.positive)
     add("--seed", type=int)
-    add("--device", default="auto", help="cpu, cuda or cuda:N (default: CUDA if there is one)")
+    add("--device", default="auto", help="cpu, cuda or cuda:N (default: CUDA if it works)")
     add("--window", type=int, help="samples (default: chosen from the data)")
     add("-M", "--labelled-windows", type=shared.positive, metavar="M", help="keep only M labels a class")
     add(
@@ -56,6 +56,7 @@ def run(options: argparse.Namespace) -> None:
 
     chosen = {name: getattr(options, name) for name in SETTINGS if getattr(options, name) is not None}
     request = Request(options.task, options.window, shared.hints(options), (options.min_snr, options.max_snr))
+    tally = Tally()
     try:
         train(
             options.data,
@@ -65,8 +66,11 @@ def run(options: argparse.Namespace) -> None:
             options.device,
             options.resume,
             options.init,
+            tally,
         )
     except KeyboardInterrupt:
         log.info("stopped; the same command with --resume goes on from the last checkpoint")
         raise
     log.info("done; next: sscsr export %s -o model.onnx", options.output)
+    for line in tally.fault_lines():
+        log.warning("%s", line)

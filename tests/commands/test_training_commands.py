@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from helpers import (
@@ -20,9 +21,13 @@ from helpers import (
     write_captures,
 )
 
-from sscsr import Model, SscsrError
-from sscsr.datasets import Request
+from sscsr import Model, SscsrError, open_recording
+from sscsr.datasets import Request, open_dataset
+from sscsr.evaluation import outcomes, summarise
 from sscsr.export import export
+from sscsr.io.annotate import annotations_of
+from sscsr.training import job
+from sscsr.training.corpus import gather
 from sscsr.training.job import train
 from sscsr.training.run_folder import load_run
 
@@ -157,3 +162,96 @@ def test_labelling_asks_about_each_kind_and_training_reads_the_answers(tmp_path)
     assert asked[0] == asked[2]
     assert train(folder, tmp_path / "run", {"steps": 1}).classes == tuple(DEVICES)
     assert all(path.read_bytes() == contents for path, contents in before.items())
+
+
+@pytest.fixture
+def data(trained, tmp_path):
+    return shutil.copytree(trained / "test", tmp_path / "data")
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_second_run_is_kept_out_of_a_folder_that_is_in_use(data, tmp_path, monkeypatch, resume):
+    def gather_beside_a_rival(*arguments):
+        rival = sscsr("train", data, "-o", tmp_path / "run", "--steps", 1, *["--resume"] * resume, status=1)
+        assert "in use by another" in rival.stderr
+        return gather(*arguments)
+
+    monkeypatch.setattr(job, "gather", gather_beside_a_rival)
+    train(data, tmp_path / "run", {"steps": 1, "seed": 7})
+    assert load_run(tmp_path / "run").settings.seed == 7
+
+
+@pytest.mark.parametrize("inside", ["run", "runs/first", "bell/run"])
+def test_a_run_folder_inside_the_data_is_not_data(data, tmp_path, inside):
+    with pytest.raises(SscsrError):
+        train(data, data / inside, {"steps": 1, "consistency": "nonsense"})
+    assert sorted(path.name for path in data.iterdir()) == list(DEVICES)
+    first = train(data, data / inside, {"steps": 1})
+    np.save(data / inside / "embeddings_250k.npy", np.ones((4, 64), np.complex64))
+    later = train(data, tmp_path / "later", {"steps": 1})
+    assert (first.classes, later.classes, later.digest) == (tuple(DEVICES), tuple(DEVICES), first.digest)
+
+
+def test_two_unicode_spellings_are_one_class(data, tmp_path):
+    composed, decomposed = "t\u00fcr", "tu\u0308r"
+    (data / "unlabeled").mkdir()
+    first, second, _ = sorted((data / "door").iterdir())
+    for path, label in ((first, composed), (second, decomposed)):
+        recording = open_recording(path.rename(data / "unlabeled" / path.name))
+        with annotations_of(recording) as stored:
+            stored.notes.append({"core:sample_start": 0, "core:label": label})
+            stored.save()
+    (data / "door").rename(data / decomposed)
+    assert train(data, tmp_path / "run", {"steps": 1}).classes == ("bell", "tyre", composed)
+
+
+def test_a_model_with_the_other_spelling_is_evaluated_on_its_own_class(trained, data):
+    (data / "door").rename(data / "t\u00fcr")
+    proto = onnx.load(trained / "model.onnx")
+    proto.metadata_props[0].value = proto.metadata_props[0].value.replace('"door"', '"tu\\u0308r"')
+    onnx.save(proto, data / "m.onnx")
+    model = Model(data / "m.onnx", "cpu")
+    examples = open_dataset(data, Request(model=model.spec, testing=True)).examples()
+    assert summarise(list(outcomes(model, examples)), model.classes)["by_class"]["tu\u0308r"] == 1
+
+
+def test_files_that_were_left_out_are_counted_at_the_end(trained, data, tmp_path):
+    (data / "bell" / "empty_250k.cu8").touch()
+    (data / "door" / "no-rate.cu8").write_bytes(bytes(9000))
+    training = sscsr("train", data, "-o", tmp_path / "run", "--steps", 1)
+    evaluation = sscsr("evaluate", trained / "model.onnx", data, "--json")
+    for result in training, evaluation:
+        assert "read 9 files as cf32 at 250 kS/s, centre 433.92 MHz\n" in result.stderr
+        assert result.stderr.endswith("left out 2 of 11 files: empty_250k.cu8, no-rate.cu8\n")
+    summary = json.loads(evaluation.stdout)
+    assert (summary["accuracy"], summary["count"], summary["left_out"]) == (1, 9, 2)
+
+
+def test_a_class_whose_files_are_all_bad_is_an_error(data, tmp_path):
+    (data / "gate").mkdir()
+    (data / "gate" / "empty_250k.cu8").touch()
+    with pytest.raises(SscsrError, match="class 'gate'"):
+        train(data, tmp_path / "run", {"steps": 1})
+
+
+def test_label_saves_no_command_as_a_class(tmp_path):
+    folder = write_captures(tmp_path / "captures", 0, 3, seed=3)
+    typed = ["Skip", "unlabeled", "?", "s", "Unknown", "mistake", " UNDO ", "tu\u0308r", "Unlabelled", "Q", "too late"]
+    result = sscsr("label", folder, input="\n".join(typed) + "\n")
+    assert sorted(note["core:label"] for note in all_notes(folder)) == ["t\u00fcr", "unknown"]
+    assert "saved 2 names" in result.stderr
+    assert "read as cf32 at 250 kS/s, centre 433.92 MHz" in result.stderr
+
+
+def all_notes(folder):
+    return [note for path in folder.glob("*/*.sigmf-meta") for note in json.loads(path.read_text())["annotations"]]
+
+
+def test_two_label_runs_on_one_recording_keep_both_answers(tmp_path, rng):
+    (tmp_path / "unlabeled").mkdir()
+    device_capture(DEVICES["bell"](rng), rng).tofile(tmp_path / "unlabeled" / "a_250k.cf32")
+    with subprocess.Popen([*COMMAND, "label", tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        assert any(b"typical of" in line for line in first.stdout)
+        sscsr("label", tmp_path, input="second\n")
+        first.communicate(b"first\n", timeout=60)
+    assert sorted(note["core:label"] for note in all_notes(tmp_path)) == ["first", "second"]

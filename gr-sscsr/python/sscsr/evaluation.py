@@ -11,7 +11,7 @@ from sscsr.datasets import Examples
 from sscsr.errors import SscsrError
 from sscsr.infer.decide import Verdict, log_probabilities
 from sscsr.infer.model import Model
-from sscsr.spec import UNKNOWN
+from sscsr.spec import UNKNOWN, class_name
 
 CONFIDENCE_BINS = 15
 
@@ -43,15 +43,17 @@ def _verdicts(model: Model, examples: Examples) -> tuple[list[Verdict], np.ndarr
 
 def outcomes(model: Model, batches: Iterable[Examples]) -> Iterator[Outcome]:
     """One for each labelled capture, annotation or ready-cut window."""
+    spellings = {class_name(name): name for name in model.classes}
     for examples in batches:
         if examples.label is None:
             continue
+        truth = spellings.get(examples.label, examples.label)
         if not len(examples.counts):
-            yield Outcome(examples.label, UNKNOWN, UNKNOWN, 0, examples.snr_db, None)
+            yield Outcome(truth, UNKNOWN, UNKNOWN, 0, examples.snr_db, None)
             continue
         verdicts, embeddings = _verdicts(model, examples)
         each = [
-            Outcome(examples.label, next(iter(v.scores)), v.label, max(v.scores.values()), examples.snr_db, embedding)
+            Outcome(truth, next(iter(v.scores)), v.label, max(v.scores.values()), examples.snr_db, embedding)
             for v, embedding in zip(verdicts, embeddings, strict=True)
         ]
         if examples.one_capture:

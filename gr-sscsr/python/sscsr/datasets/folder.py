@@ -4,7 +4,6 @@ import logging
 import math
 import re
 import statistics
-import unicodedata
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,14 +13,14 @@ from tqdm import tqdm
 
 from sscsr.datasets.captures import capture_examples, main_signal
 from sscsr.datasets.examples import Dataset, Examples, Request, ready_cut_spec
+from sscsr.datasets.tally import Tally
 from sscsr.errors import SscsrError
-from sscsr.io.recordings import NONSENSE, blaming, find_recordings, open_recording
+from sscsr.io.recordings import NONSENSE, blaming, find_recordings, is_passed_over, open_recording
 from sscsr.io.recordings.arrays import map_npy
-from sscsr.spec import InputSpec
+from sscsr.spec import InputSpec, class_name, means_unlabelled
 
 log = logging.getLogger(__name__)
 
-UNLABELLED_FOLDERS = ("unlabeled", "unlabelled")
 SNR_IN_NAME = re.compile(r"(-?\d{1,3})dB")
 WINDOWS = (1024, 4096)
 """The limits of a device's window, which is otherwise about half of a typical transmission."""
@@ -38,10 +37,8 @@ def label_files(folder: Path, request: Request) -> dict[Path, str | None]:
     wideft = all(len(names) == WIDEFT_DEPTH and path.suffix == ".sc16" for path, names in parts.items())
     labels: dict[Path, str | None] = {}
     for path, names in parts.items():
-        unlabelled = len(names) == 1 or names[0].lower() in UNLABELLED_FOLDERS
-        labels[path] = (
-            None if unlabelled else unicodedata.normalize("NFC", "/".join(names[1:3]) if wideft else names[0])
-        )
+        unlabelled = len(names) == 1 or means_unlabelled(names[0])
+        labels[path] = None if unlabelled else class_name("/".join(names[1:3]) if wideft else names[0])
     return labels
 
 
@@ -102,43 +99,52 @@ def _ready_cut_folder_spec(shapes: dict[Path, tuple[int, ...]], request: Request
         return ready_cut_spec(request, window, "modulation" if conditioned else "device", conditioned)
 
 
-def read_folder(folder: Path, request: Request) -> Dataset:
+def read_folder(folder: Path, request: Request, tally: Tally) -> Dataset:
     labels = label_files(folder, request)
     shapes = {path: shape for path in labels if (shape := _ready_cut_shape(path))}
     spec = _ready_cut_folder_spec(shapes, request) if shapes else request.model or capture_spec(labels, request)
+    tally.files = len(labels)
 
     def file_examples(path: Path, label: str | None) -> Iterator[Examples]:
         if path not in shapes:
-            return capture_examples(open_recording(path, request.hints), label, spec, request.testing)
+            recording = open_recording(path, request.hints)
+            tally.readings[recording.reading] += 1
+            return capture_examples(recording, label, spec, request.testing)
         if shapes[path][-1] != spec.window:
             raise SscsrError(f"its windows have {shapes[path][-1]} samples, not {spec.window}")
         return _ready_cut_examples(path, label, request)
 
     def examples() -> Iterator[Examples]:
-        promised = {path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir())}
-        seen = {*UNLABELLED_FOLDERS}
+        empty = (path.name for path in folder.iterdir() if path.is_dir() and not any(path.iterdir()))
+        promised = {class_name(name) for name in empty if not (means_unlabelled(name) or is_passed_over(name))}
+        seen: set[str | None] = set()
         for path, label in tqdm(labels.items(), "reading", unit="file", disable=None, leave=False):
-            for batch in _forgiving(path, label, spec.window, partial(file_examples, path, label)):
-                if batch.label:
-                    (seen if len(batch.counts) else promised).add(batch.label)
+            for batch in _forgiving(path, partial(file_examples, path, label), tally):
+                if len(batch.counts):
+                    seen.add(batch.label)
+                elif batch.label:
+                    promised.add(batch.label)
                 if len(batch.counts) or request.testing:  # in a test, nothing found counts as a miss
                     yield batch
+            if label and tally.left_out[-1:] == [path]:
+                promised.add(label)
+        for line in tally.reading_lines():
+            log.info("%s", line)
         if promised - seen and not request.testing:
             raise SscsrError(f"{folder}: no signal was found for the class {min(promised - seen)!r}")
 
     return Dataset(spec, examples)
 
 
-def _forgiving(
-    path: Path, label: str | None, window: int, read: Callable[[], Iterator[Examples]]
-) -> Iterator[Examples]:
-    """A bad file is named, and the rest go on."""
+def _forgiving(path: Path, read: Callable[[], Iterator[Examples]], tally: Tally) -> Iterator[Examples]:
+    """A bad file is named and counted, and the rest go on."""
     try:
         with blaming(path):
             for batch in read():
                 if not len(batch.counts):
                     log.warning("%s: no signal was found for its label %r", path, batch.label)
+                    tally.silent.add(path)
                 yield batch
     except SscsrError as error:
         log.warning("%s", error)
-        yield Examples.ready_cut(np.empty((0, window), np.complex64), label, str(path))
+        tally.left_out.append(path)

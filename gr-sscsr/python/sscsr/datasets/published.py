@@ -10,6 +10,7 @@ import numpy as np
 from sscsr.datasets.examples import Dataset, Examples, Request, ready_cut_spec
 from sscsr.errors import SscsrError
 from sscsr.io.recordings.recording import to_complex
+from sscsr.spec import class_name
 
 RADIOML_2018_CLASSES = (
     "OOK 4ASK 8ASK BPSK QPSK 8PSK 16PSK 32PSK 16APSK 32APSK 64APSK 128APSK 16QAM 32QAM 64QAM 128QAM 256QAM "
@@ -31,7 +32,9 @@ def _batches(frames: Any, rows: range, label: str, group: str, snr_db: float = n
     """`frames` is `[n, window, 2]`, in memory or on disk."""
     for start in rows[::GROUP_ROWS]:
         values = np.asarray(frames[start : min(start + GROUP_ROWS, rows.stop)], np.float32)
-        yield Examples.ready_cut(to_complex(values).reshape(len(values), -1), label, f"{group}:{start}", snr_db)
+        yield Examples.ready_cut(
+            to_complex(values).reshape(len(values), -1), class_name(label), f"{group}:{start}", snr_db
+        )
 
 
 def read_radioml_2018(path: Path, request: Request) -> Dataset:
@@ -76,7 +79,13 @@ class ArraysOnly(pickle.Unpickler):
 def read_pickle(path: Path, request: Request) -> Dataset:
     with path.open("rb") as file:
         contents = ArraysOnly(file, encoding="latin1").load()
+    if not isinstance(contents, dict):
+        raise SscsrError(f"it holds a {type(contents).__name__}, not the dict of RadioML 2016 or WiSig")
     if "tx_list" in contents:
+        if "data" not in contents:
+            raise SscsrError("it has WiSig's tx_list, but no data")
+        if 0 not in contents.get("equalized_list", ()):
+            raise SscsrError("its equalized_list has no 0, which marks the raw signals")
         raw = contents["equalized_list"].index(0)
         parts = [
             (str(name), np.nan, f"{name}/{receiver}/{day}", np.asarray(versions[raw]))
@@ -87,6 +96,9 @@ def read_pickle(path: Path, request: Request) -> Dataset:
         ]
         task = "fingerprint"
     else:
+        for key, frames in contents.items():
+            if not (isinstance(key, tuple) and len(key) == 2 and np.shape(frames)[1:-1] == (2,)):
+                raise SscsrError(f"its entry {key!r} is not RadioML 2016's (class, SNR) with an array [n, 2, window]")
         parts = [
             (
                 name.decode() if isinstance(name, bytes) else name,
