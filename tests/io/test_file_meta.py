@@ -7,7 +7,9 @@ from gnuradio import blocks, gr
 from helpers import RATE
 from recorders import JANUARY_2, samples_of
 
-from sscsr import SscsrError, open_recording
+from sscsr import Hints, SscsrError, open_recording
+from sscsr.io.annotate import annotate
+from sscsr.io.recordings import find_recordings
 
 pytestmark = pytest.mark.parametrize("detached", [False, True])
 
@@ -72,3 +74,20 @@ def test_a_bad_tag_is_named(bursts, tmp_path, detached):
     path = record(tmp_path / "a.dat", bursts[:1000], [(0, "rx_freq", pmt.intern("high"))], detached)
     with pytest.raises(SscsrError, match="rx_freq in its header is not valid: 'high'"):
         open_recording(path)
+
+
+def test_a_recording_that_was_cut_off_gives_what_it_holds(bursts, tmp_path, detached, caplog):
+    path = record(tmp_path / "a.dat", bursts[:70_000], [rx_time(0, 0)], detached)
+    path.write_bytes(path.read_bytes()[:-8000])
+    np.testing.assert_array_equal(samples_of(open_recording(path)), bursts[:69_000])
+    assert "cut off" in caplog.text
+
+
+def test_annotating_keeps_the_samples_the_times_and_the_gaps(bursts, tmp_path, detached):
+    path = record(tmp_path / "a.dat", bursts, [rx_time(0, 0), rx_time(70_000, 5)], detached)
+    before = outline(path)
+    assert find_recordings(tmp_path, Hints()) == [path]
+    meta = annotate(open_recording(path), [])
+    assert find_recordings(tmp_path, Hints()) == [meta]
+    assert outline(meta) == before
+    np.testing.assert_array_equal(samples_of(open_recording(meta)), bursts)

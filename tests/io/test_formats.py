@@ -1,5 +1,6 @@
 """Headers and side files of other people's recorders, and sample types that are not what they are called."""
 
+import pickle
 import struct
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from recorders import JANUARY_2, encoded, riff_chunk, samples_of, write_kiwi, wr
 from scipy import io
 
 from sscsr import Hints, SscsrError, open_recording
+from sscsr.datasets import Request, open_dataset
 from sscsr.io.recordings import find_recordings
 
 KIWI_NAME = "20240102T030405Z_7020000_iq.wav"
@@ -189,3 +191,17 @@ def test_a_raw_file_needs_no_heavy_library(capture):
     code = f"import sys, sscsr; sscsr.open_recording({str(capture)!r})\n"
     code += "assert not {'sigmf', 'jsonschema', 'dateutil', 'filelock', 'scipy'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ([1], "it holds a list"),
+        ({"BPSK": np.ones((5, 2, 128))}, "its entry 'BPSK' is not"),
+        ({"tx_list": ["a"], "data": [], "equalized_list": [1]}, "equalized_list has no 0"),
+    ],
+)
+def test_what_a_data_set_lacks_is_named(tmp_path, contents, message):
+    (tmp_path / "set.pkl").write_bytes(pickle.dumps(contents))
+    with pytest.raises(SscsrError, match=message):
+        open_dataset(tmp_path / "set.pkl", Request())

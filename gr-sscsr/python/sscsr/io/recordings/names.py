@@ -20,7 +20,7 @@ BANDWIDTH_RATIO = 20
 SCALES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
 NUMBER = r"\d{1,13}(?:\.\d{1,9})?(?:e[+-]?\d\d?)?"
 FLAGS = re.ASCII | re.IGNORECASE
-# The groups `khz`, `mhz` and `ksps` are in those units, and `utc` is left out where a recorder writes local time.
+# The group `khz` is in that unit, and `utc` is left out where a recorder writes local time.
 RECORDERS = {
     recorder: re.compile(pattern, FLAGS)
     for recorder, pattern in {
@@ -33,11 +33,11 @@ RECORDERS = {
         "SDR++": r"baseband_(?P<hz>\d+)Hz",
         "hackrf_transfer": r"HackRF_\d{8}_\d{6}Z_(?P<khz>\d+)kHz",
         "kiwirecorder": r"(?P<utc>\d{8}T\d{6})Z_(?P<hz>\d+)(?:_.*)?_iq(?![a-z])",
-        "rtl_433": r"(?<![a-z0-9])g\d{3,}_(?P<mhz>\d+(?:\.\d+)?)M_(?P<ksps>\d+(?:\.\d+)?)k(?![a-z0-9])",
     }.items()
 }
+RTL_433_COUNTER = re.compile(r"(?<![a-z0-9])g\d{3,}_$", FLAGS)
 QUANTITY = re.compile(
-    rf"(?<![\d.])(?<!\d,)(?:(?P<whole>[1-9]\d{{0,2}})(?P<mark>[_,-]))?(?<![a-z])(?P<number>{NUMBER})"
+    rf"(?<![\d.])(?<!\d,)(?:(?P<whole>[1-9]\d{{0,2}}|0)(?P<mark>[_,-]))?(?<![a-z])(?P<number>{NUMBER})"
     r"(?: ?(?P<prefix>[kmg]?)(?P<unit>hz|sps)|(?P<bare>[km]))(?![a-z0-9])",
     FLAGS,
 )
@@ -71,17 +71,20 @@ def _meanings(found: re.Match[str], unit: str, prefix: str, from_urh: bool) -> t
     whole, mark, digits = found["whole"], found["mark"], found["number"]
     if not whole or not digits.isdecimal() or len(digits) > 3:
         return (digits,)
-    decimal, before = f"{whole}.{digits}", found.string[: found.start()][-1:]
+    decimal, before = f"{whole}.{digits}", found.string[: found.start()].lower()
     if mark == ",":
         return (decimal, whole + digits) if len(digits) == 3 else (decimal,)
     like_433_92 = len(digits) < len(whole) == 3 and prefix == "m"
-    if (mark == "-" or before.isalpha()) and not like_433_92:
+    if (mark == "-" or before[-1:].isalpha()) and not like_433_92:
         return (digits,)
+    plausible = _may_be_decimal(whole, digits, unit, prefix)
     if found["unit"] and prefix and mark == "_":
-        serial_number = before == "_" and len(whole) < len(digits) == 3 and (prefix, unit) == ("m", "hz")
-        if digits.startswith("0") or (from_urh and not serial_number):
+        # URH's rate follows its centre, and its centre follows a hyphen. Elsewhere `whole` may be a serial number.
+        in_place = before[:-1].endswith("hz") if unit == "sps" else not before.endswith("_")
+        evident = plausible if unit == "sps" else len(whole) >= len(digits) or prefix == "g"
+        if digits.startswith("0") or (from_urh and (in_place or evident)):
             return (decimal,)
-    return (decimal, digits) if from_urh or _may_be_decimal(whole, digits, unit, prefix) else (digits,)
+    return (decimal, digits) if from_urh or plausible else (digits,)
 
 
 def _is_length(found: re.Match[str]) -> bool:
@@ -141,7 +144,9 @@ class Name:
         if (stated := self._stated("sps")) is not None:
             return stated
         pair, bare = self._rtl_433_pair(), self._quantities("k")
-        rates = self._quantities("sps") + ([pair[1]] if pair else [])
+        rates = self._quantities("sps")
+        if pair:
+            rates += [each for each in bare if each == pair[1] or each.end == len(self._stem)]
         if not rates and bare:
             # rtl_433 takes the last. Two side by side are more likely a bandwidth and something else.
             apart = len(bare) == 1 or bare[-1].start > bare[-2].end + 1
@@ -155,11 +160,14 @@ class Name:
         if (stated := self._stated("hz")) is not None:
             return stated
         pair, rates = self._rtl_433_pair(), self._quantities("sps")
-        centres = self._quantities("hz") + ([pair[0]] if pair else self._quantities("m"))
+        centres = self._quantities("hz") + [
+            each for each in self._quantities("m") if not pair or each.end >= pair[0].end
+        ]
         # URH writes the centre, then the rate, then the bandwidth.
         before_rate = [each for each in centres if any(rate.start == each.end + 1 for rate in rates)]
         urh_layout = bool(before_rate) and self._from_urh()
         centres = before_rate if urh_layout else centres
+        rtl_433_layout = pair and RTL_433_COUNTER.search(self._stem[: pair[0].start])
         if not centres:
             return None
         highest = max(max(each.meanings) for each in centres)
@@ -167,9 +175,11 @@ class Name:
         option = "--center-freq, or --center-freq 0 for offsets"
         if len({value for each in centres for value in each.meanings}) > 1:
             raise _ambiguous(centres, "centre", option)
+        if urh_layout or rtl_433_layout:
+            return highest
         if centres[0].unit == "m" and highest / 1e6 in METRE_BANDS:
             raise SscsrError(f"{centres[0].text} in its name could be a band in metres or a centre: pass {option}")
-        if 0 < highest <= sample_rate and not urh_layout:
+        if 0 < highest <= sample_rate:
             raise SscsrError(f"{centres[0].text} in its name could be a bandwidth or a centre: pass {option}")
         return highest
 
