@@ -11,10 +11,10 @@ from sscsr.training.detector.network import DetectorNetwork, mirrored
 
 log = logging.getLogger(__name__)
 
-BATCH_BINS = 1 << 16
-LEARNING_RATE = 4e-3
+BATCH_BINS = 1 << 17
+LEARNING_RATE = 3e-3
 WARM_UP_STEPS = 200
-FROZEN_FROM = 0.4
+FROZEN_FROM = 0.2
 """From this share of the steps, batch normalisation is fixed. A batch holds one size of slab, and sizes differ."""
 
 
@@ -37,7 +37,7 @@ def detector_loss(cores: Tensor, maps: Tensor, mask: Tensor, wanted: Tensor) -> 
 
 
 def _batch(rng: np.random.Generator, examples: Examples, device: torch.device) -> list[Tensor]:
-    rows = rng.integers(len(examples.fine), size=min(96, max(12, BATCH_BINS // examples.fine.shape[-1])))
+    rows = rng.integers(len(examples.fine), size=min(128, BATCH_BINS // examples.fine.shape[-1]))
     fine, coarse, mask, maps = (torch.from_numpy(part[rows]).to(device).float() for part in examples)
     if rng.random() < 0.5:
         return [mirrored(fine), mirrored(coarse), mirrored(mask), maps.flip(-1)]
@@ -56,7 +56,7 @@ def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, d
     matrices = [_matrix(kernel.data) for kernel in kernels]
     others = [each for each in network.parameters() if not any(each is kernel for kernel in kernels)]
     optimisers = [
-        torch.optim.Muon(matrices, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(matrices, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, weight_decay=0, fused=True),
     ]
     shares = np.sqrt([examples.mask.size for examples in sets])

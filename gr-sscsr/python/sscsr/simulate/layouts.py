@@ -49,7 +49,7 @@ class Emission(NamedTuple):
 
 def strongest_spur_db(grid: Grid) -> float:
     """Over the noise in a fine bin. A steady carrier must be stronger than this to count as a signal."""
-    return 35 - 2 * max(0, math.log2(grid.bins / 1024))
+    return 33 - 1.5 * max(0, math.log2(grid.bins / 1024))
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Planner:
         return self.rng.uniform(-1, 1) * max(0, self.edge - width / 2 + self.chance(0.1) * width / 3)
 
     def snr_db(self) -> float:
-        return self.rng.uniform(*[(-1.5, 8), (8, 32), (8, 32), (30, 62)][self.rng.integers(4)])
+        return self.rng.uniform(*[(-2, 4), (2, 10), (8, 32), (8, 32), (30, 62)][self.rng.integers(5)])
 
     def spans(self, width: float, snr_db: float, steady: float = 0.35) -> Spans:
         if self.chance(steady):
@@ -104,7 +104,7 @@ class Planner:
             return
         if kind == "CW":
             width = NARROWEST_BINS / self.grid.bins
-            snr_db = max(snr_db, strongest_spur_db(self.grid) + self.rng.uniform(1, 12) if steady else 16)
+            snr_db = max(snr_db, strongest_spur_db(self.grid) + self.rng.uniform(1, 15) if steady else 16)
             if steady and abs(centre) < 2 * width:
                 return
         if kind in ("AM", "residual_carrier"):
@@ -142,9 +142,9 @@ def tuned(plan: Planner) -> None:
 def raster(plan: Planner) -> None:
     """The channels of one service, such as broadcast FM or land mobile radio, in part of the band or all of it."""
     rng = plan.rng
-    width = plan.width(0.1) if plan.chance(0.75 if plan.grid.bins > 2048 else 0.92) else plan.width(0)
-    step = max(width * log_uniform(rng, 1.1, 3), 4.6 / plan.grid.bins)
-    count = min(int(log_uniform(rng, 2, 400)), int(2 * plan.edge / step), 300)
+    width = plan.width(0.1) if plan.chance(0.6 if plan.grid.bins > 4096 else 0.92) else plan.width(0)
+    step = max(width * log_uniform(rng, 1.1, rng.choice([1.8, 3])), 4.6 / plan.grid.bins)
+    count = min(int(log_uniform(rng, 2, rng.choice([10, 400]))), int(2 * plan.edge / step), 300)
     first = rng.uniform(-plan.edge, plan.edge - count * step) + step / 2
     kind, mixed, taken, steady = plan.kind(), plan.chance(0.35), rng.uniform(0.4, 1.3), rng.choice([0, 0.3, 1])
     weakest, spread = rng.uniform(4, 28), rng.choice([0, 10, 25, 30, 50])
@@ -186,6 +186,9 @@ def sensors(plan: Planner) -> None:
         width = min(1.8 * plan.edge, max(width * min(1, 2048 / plan.grid.bins) ** rng.random(), 3 / plan.grid.bins))
         snr_db = rng.uniform(8, 62)
         plan.add(kind, plan.centre(width), width, snr_db, plan.spans(max(width, 0.03), snr_db, 0.05))
+    if plan.chance(0.35):  # a weak neighbour, which clipping blocks in step with the sensor's keying
+        width = log_uniform(rng, 0.01, 0.12)
+        plan.add(str(rng.choice(["programme_fm", "GMSK"])), plan.centre(width), width, rng.uniform(5, 16), [(0, plan.length)])
 
 
 def packets(plan: Planner) -> None:
@@ -203,7 +206,7 @@ def packets(plan: Planner) -> None:
             for start in starts.tolist()
             if start < plan.length
         ]
-        plan.add(kind, 0 if filling else plan.centre(width), width, rng.uniform(6, 45), spans)
+        plan.add(kind, rng.normal(0, 0.025) if filling else plan.centre(width), width, rng.uniform(6, 45), spans)
 
 
 def wideband(plan: Planner) -> None:
@@ -226,18 +229,30 @@ def overloading(plan: Planner) -> None:
         kind = "programme_fm" if plan.chance(0.4) else plan.kind()
         snr_db = strongest - rng.uniform(0, 1) ** 2 * 12
         plan.add(kind, rng.uniform(-0.7, 0.7) * plan.edge, width, snr_db, plan.spans(width / 30, snr_db))
+    for strong in plan.emissions[:2]:
+        place, own_width = strong.centre * rng.choice([-1, -1, -3]), width * log_uniform(rng, 0.3, 2)
+        if plan.chance(0.6):  # just where an image or a harmonic would be
+            snr_db = rng.uniform(8, 30)
+            plan.add(plan.kind(), place, max(own_width, plan.width(0)), snr_db, plan.spans(own_width, snr_db))
     scattered(plan, rng.choice([0, 1, 2]))
 
 
+def carriers(plan: Planner) -> None:
+    for _ in range(plan.rng.integers(1, 6)):
+        centre = plan.rng.uniform(-1, 1) * plan.edge * plan.rng.choice([0.2, 1])
+        plan.add("CW", centre, 0.003, plan.rng.uniform(16, 45), plan.spans(0.003, 30, 0.75))
+
+
 LAYOUTS: dict[Callable[[Planner], None], float] = {
-    empty: 0.07,
-    scattered: 0.16,
+    empty: 0.05,
+    scattered: 0.14,
     tuned: 0.13,
     raster: 0.17,
     hopping: 0.07,
     sensors: 0.17,
     packets: 0.08,
     wideband: 0.09,
-    overloading: 0.06,
+    overloading: 0.07,
+    carriers: 0.03,
 }
 """Each with its share of the scenes."""

@@ -83,7 +83,7 @@ def receive(
     peak = float(np.quantile(strength[::37], 0.995))
     if peak > 100 and rng.random() < compression:
         samples = samples / (1 + np.float32(log_uniform(rng, 0.005, 0.3) / peak) * strength)
-    if rng.random() < 0.15:  # ripple on the oscillator
+    if rng.random() < 0.25:  # ripple on the oscillator
         ripple = phasor(log_uniform(rng, 0.01, 0.3) * np.arange(length)).real * np.float32(
             log_uniform(rng, 5e-4, 0.015)
         )
