@@ -9,12 +9,15 @@ import pmt
 import pytest
 import sigmf
 import zmq
-from gnuradio import blocks, gr, sscsr, zeromq
+from gnuradio import blocks, filter, gr, sscsr, zeromq
 from gnuradio.sscsr.base import MAX_WAITING_LABELS
-from helpers import RATE, THREE, free_address, labels, wait_for
+from gnuradio.sscsr.tags import TaggedCentre
+from helpers import RATE, THREE, band, free_address, labels, psk, wait_for
+from scipy.signal import resample_poly
 
 from sscsr import classify_recording, open_recording
 from sscsr.cli.flowgraph import callback_sink
+from sscsr.dsp import phasor
 from sscsr.infer.model import BUNDLED
 from sscsr.io import pmt_bytes
 from sscsr.io.sockets import Socket
@@ -63,10 +66,72 @@ def test_receiver_tags_are_honoured(bursts):
         tag(0, "rx_time", pmt.make_tuple(pmt.from_uint64(50), pmt.from_double(0.25))),
         tag(130_000, "rx_freq", pmt.from_double(200e6)),
     ]
-    records = run(sscsr.classifier(sample_rate=1e6), bursts, tags)
+    records = run(sscsr.classifier(), bursts, tags)
     assert [record["frequency"] for record in records] == pytest.approx([100.05e6, 199.9375e6, 200.025e6], abs=1500)
     assert [record["time"] for record in records] == pytest.approx(
         [50.25 + record["start"] / RATE for record in records]
+    )
+
+
+def hertz_tags(offset, **values):
+    return [tag(offset, key, pmt.from_double(value)) for key, value in values.items()]
+
+
+def test_the_given_rate_and_centre_hold_after_a_translating_decimator(bursts):
+    wide = resample_poly(bursts, 8, 1) * phasor(0.25 * np.arange(8 * len(bursts)))
+    source = blocks.vector_source_c(wide, False, 1, hertz_tags(0, rx_rate=8 * RATE, rx_freq=100e6))
+    channel = filter.freq_xlating_fir_filter_ccf(8, filter.firdes.low_pass(1, 8, 0.5, 0.1), 2 * RATE, 8 * RATE)
+    top, debug = gr.top_block(), blocks.message_debug()
+    classifier = sscsr.classifier(sample_rate=RATE, center_freq=100.5e6)
+    top.connect(source, channel, classifier)
+    top.msg_connect(classifier, "labels", debug, "store")
+    top.run()
+    assert [record["frequency"] for record in stored(debug)] == pytest.approx(
+        [100.5e6 + centre * RATE for *_, centre in THREE], abs=1500
+    )
+
+
+def test_later_tags_move_the_given_rate_and_centre_in_step(bursts):
+    tags = hertz_tags(0, rx_rate=2e6, rx_freq=100e6) + hertz_tags(50_000, rx_rate=2e6, rx_freq=100e6)
+    tags += hertz_tags(130_000, rx_rate=4e6, rx_freq=200e6)
+    records = run(sscsr.classifier(sample_rate=RATE, center_freq=100.5e6), bursts, tags)
+    assert [record["frequency"] for record in records] == pytest.approx([100.55e6, 200.375e6, 200.55e6], abs=3000)
+
+
+def test_a_rate_that_the_radio_rounded_is_taken_from_its_tag(bursts):
+    classifier = sscsr.classifier(sample_rate=RATE)
+    run(classifier, bursts[:5000], hertz_tags(0, rx_rate=RATE + 400))
+    assert classifier.sample_rate == RATE + 400
+
+
+def test_a_retune_that_is_both_set_and_tagged_counts_once():
+    centre = TaggedCentre(100.5e6)
+    centre.follow(100e6)
+    centre.restate(200.5e6)
+    centre.restate(300.5e6)
+    assert [centre.follow(200e6), centre.follow(300e6)] == [300.5e6, 300.5e6]
+
+
+@pytest.mark.parametrize("radio_clock", [None, 0, 1_500_000_000])
+def test_live_records_have_clock_time_whatever_the_radio_says(bursts, radio_clock):
+    stamp = pmt.make_tuple(pmt.from_uint64(radio_clock or 0), pmt.from_double(0))
+    source = blocks.vector_source_c(bursts, False, 1, [] if radio_clock is None else [tag(0, "rx_time", stamp)])
+    top, debug, classifier = gr.top_block(), blocks.message_debug(), sscsr.classifier(sample_rate=RATE, live=True)
+    top.connect(source, blocks.throttle(8, RATE), classifier)
+    top.msg_connect(classifier, "labels", debug, "store")
+    began = time.time()
+    top.run()
+    assert len(stored(debug)) == 3
+    assert all(began + record["start"] / RATE - 0.1 < record["time"] < time.time() for record in stored(debug))
+
+
+def test_a_long_signal_keeps_its_time_through_many_corrections(rng):
+    samples = band(600_000, [(80_000, psk(4, 500_000, rng), 0.2)], rng)
+    tags = [tag(at, "rx_time", pmt.from_double(50 + 1.01 * at / RATE)) for at in range(0, len(samples), 1000)]
+    records = run(sscsr.classifier(sample_rate=RATE, interval=60), samples, tags)
+    assert records
+    assert [record["time"] for record in records] == pytest.approx(
+        [50 + 1.01 * record["start"] / RATE for record in records], abs=1e-4
     )
 
 

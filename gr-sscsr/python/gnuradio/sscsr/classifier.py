@@ -1,11 +1,14 @@
 import logging
 import threading
 import time
+from collections import deque
 from typing import Any
 
 import numpy as np
 import pmt
 from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, WORK_DONE, Block, Outbox, from_pmt
+from gnuradio.sscsr.clock import SampleClock
+from gnuradio.sscsr.tags import GAP, HOST_CLOCK, TaggedCentre, TaggedRate
 
 from sscsr.errors import SscsrError
 from sscsr.infer.model import Model
@@ -18,7 +21,11 @@ BUFFER = 1 << 20
 MOST_A_CALL = BUFFER // 4
 BEHIND = BUFFER * 3 // 4
 SHED_REPORT_SECONDS = 5
-RECEIVER_TAGS = {"rx_rate": "sample_rate", "rx_freq": "center_freq", "rx_time": None}
+TAGGED_SETTINGS = {"rx_rate": "sample_rate", "rx_freq": "center_freq"}
+RECEIVER_TAGS = {*TAGGED_SETTINGS, "rx_time", GAP.key}
+UNTAGGED_SAMPLE_RATE = 1e6
+MAX_OPEN_TIMES = 250
+"""The engine remembers the last 256 times that it was given."""
 SETTINGS = ("model", "sample_rate", "center_freq", "detect", "interval")
 
 
@@ -35,12 +42,13 @@ class classifier(Block):
     Out: on the port "labels", one dict for each transmission.
 
     model: an .onnx file; empty for the bundled modulation model.
-    sample_rate, center_freq: Hz. With a centre of 0, frequencies are offsets from the centre.
+    sample_rate, center_freq: Hz, of the stream as it reaches this block. With a rate of None or a centre of 0,
+        the tags are taken as they are; with no tag either, frequencies are offsets from the centre.
     detect: False classifies every window as it is, noise or not.
     provider: "auto", "cpu" or "cuda".
     interval: seconds between the records of a signal that goes on; 0 for each window.
     source: a name for this receiver.
-    live: when the input outruns the block, skip samples instead of making it wait.
+    live: date records by the computer's clock, and skip samples when the input outruns the block.
     """
 
     OUTPUTS: tuple[type, ...] = ()
@@ -56,7 +64,7 @@ class classifier(Block):
     def __init__(
         self,
         model: str = "",
-        sample_rate: float = 1e6,
+        sample_rate: float | None = None,
         center_freq: float = 0.0,
         detect: bool = True,
         threads: int = 1,
@@ -66,6 +74,8 @@ class classifier(Block):
         live: bool = False,
     ) -> None:
         super().__init__(f"SSCSR {type(self).__name__}", [np.complex64], list(self.OUTPUTS))
+        self._tagged = {"sample_rate": TaggedRate(sample_rate), "center_freq": TaggedCentre(center_freq)}
+        sample_rate = UNTAGGED_SAMPLE_RATE if sample_rate is None else sample_rate
         self.engine = StreamClassifier(
             Model(model, provider, threads), sample_rate, center_freq, detect, interval, source
         )
@@ -75,6 +85,7 @@ class classifier(Block):
         self._ending = False
         self._lock = threading.RLock()
         self._outbox: Outbox | None = None
+        self._restart_clock()
         self.message_port_register_out(LABELS)
         self.listen(pmt.intern("control"), self._on_control)
         self.set_output_multiple(BUFFER // 2)  # sizes the input buffer; `start` lifts it again
@@ -92,7 +103,9 @@ class classifier(Block):
             if "model" in changes:
                 changes["model"] = Model(str(changes["model"]), old.provider, old.threads)
             with self._lock:
-                self._emit(self.engine.change(**changes))
+                self._change(**changes)
+                for name in changes.keys() & self._tagged.keys():
+                    self._tagged[name].restate(changes[name])
                 if old is not self.engine.model:
                     old.release_threads()
         except SscsrError as error:
@@ -103,6 +116,11 @@ class classifier(Block):
     def end_stream(self) -> None:
         """End as a file does, so that the signals still open get their labels."""
         self._ending = True
+
+    def flush(self) -> None:
+        """Label the signals that are still open, as when the source has stopped for now."""
+        with self._lock:
+            self._emit(self.engine.finish())
 
     def _on_control(self, message: Any) -> None:
         try:
@@ -115,6 +133,8 @@ class classifier(Block):
     def start(self) -> bool:
         self.set_output_multiple(1)  # or the end of a stream would be dropped
         self._outbox = Outbox(self)
+        self._dating_arrivals = self._live
+        self._restart_clock()
         self._ending, self._starting = False, True
         return True
 
@@ -139,6 +159,7 @@ class classifier(Block):
             return WORK_DONE if self._ending else self._work(inputs[0], outputs)
 
     def _work(self, samples: np.ndarray, outputs: list[np.ndarray]) -> int:
+        self._arrived = self.nitems_read(0) + len(samples), time.monotonic()
         shedding = self._live and len(samples) >= BEHIND
         if not shedding and self._outbox and self._outbox.audience.is_behind():
             time.sleep(BACK_OFF_SECONDS)
@@ -150,20 +171,52 @@ class classifier(Block):
             if str(tag.key) in RECEIVER_TAGS:
                 self._take(samples[done : tag.offset - first], shedding)
                 done = tag.offset - first
-                self._apply(str(tag.key), pmt.to_python(tag.value))
+                self._apply(tag)
         self._take(samples[done:count], shedding)
         self.consume_each(count)
         return 0
 
-    def _apply(self, key: str, value: Any) -> None:
-        if setting := RECEIVER_TAGS[key]:
-            self._emit(self.engine.change(**{setting: value}))
+    def _apply(self, tag: Any) -> None:
+        key = str(tag.key)
+        if name := TAGGED_SETTINGS.get(key):
+            self._change(**{name: self._tagged[name].follow(pmt.to_python(tag.value))})
+        elif key == GAP.key:
+            self.flush()
+        elif self._live and not pmt.eq(tag.srcid, HOST_CLOCK):
+            self._clock.restart()  # a radio's clock may read anything, but its tag can mark lost samples
         else:
-            self.engine.set_time(float(np.sum(value, dtype=float)))
+            self._dating_arrivals = False
+            self._set_time(float(np.sum(pmt.to_python(tag.value), dtype=float)))
+
+    def _change(self, **changes: Any) -> None:
+        old_rate = self.sample_rate
+        self._emit(self.engine.change(**changes))
+        if self.sample_rate != old_rate:
+            self._restart_clock()
+
+    def _restart_clock(self) -> None:
+        self._clock = SampleClock(self.sample_rate)
+        self._times: deque[tuple[int, float]] = deque(maxlen=MAX_OPEN_TIMES)
+        """The positions and times that the engine was last given."""
+
+    def _set_time(self, seconds: float) -> None:
+        position = self.engine.position
+        if self._times:
+            last_position, last_seconds = self._times[-1]
+            if abs((seconds - last_seconds) * self.sample_rate - (position - last_position)) < 1:
+                return
+            if len(self._times) == MAX_OPEN_TIMES and self._times[0][0] > self.engine.undecided:
+                self.flush()  # or a long signal would lose the time of its start
+        self._times.append((position, seconds))
+        self.engine.set_time(seconds)
 
     def _take(self, samples: np.ndarray, shedding: bool) -> None:
         if not len(samples):
             return
+        if self._dating_arrivals:
+            self._clock.observe(*self._arrived)
+            if (seconds := self._clock.correction(self.engine.position)) is not None:
+                self._set_time(seconds)
         self._keep(samples)
         self._emit(self.engine.skip(len(samples)) if shedding else self.engine.push(samples))
         if shedding:
