@@ -5,12 +5,13 @@ import logging
 import zmq
 
 from sscsr.cli.options import positive
-from sscsr.io.sockets import DEFAULT_ADDRESS, Socket, parse
+from sscsr.io.sockets import DEFAULT_ADDRESS, Subscriber, parse
 from sscsr.io.table import Printer
 
 log = logging.getLogger(__name__)
 
 MAX_RECEIVERS = 4096
+POLL_SECONDS = 0.1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,24 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     # A socket each, so that receivers without a name still have their own sequence.
-    subscribers = {address: Socket(zmq.SUB, [address]) for address in options.addresses}
-    addresses = {subscriber.socket: address for address, subscriber in subscribers.items()}
-    show = Printer(options.json)
+    subscribers = {address: Subscriber(address) for address in options.addresses}
+    sockets = [subscriber.socket for subscriber in subscribers.values()]
+    show = Printer(options.json, clock_time=True)
     expected: dict[tuple[str, str], int] = {}
     log.info("listening to %s", ", ".join(subscribers))
     with contextlib.suppress(KeyboardInterrupt):
         while True:
-            for socket in zmq.select(list(addresses), [], [])[0]:
-                if not (record := parse(socket.recv())):
+            zmq.select(sockets, [], [], POLL_SECONDS)
+            for address, subscriber in subscribers.items():
+                if (frame := subscriber.receive(0)) is None or not (record := parse(frame)):
                     continue
-                receiver = addresses[socket], record.get("source", "")
+                receiver = address, record.get("source", "")
                 if "seq" in record and (receiver in expected or len(expected) < MAX_RECEIVERS):
                     missed = record["seq"] - expected.get(receiver, record["seq"])
                     if missed:
                         news = f"gap in seq: {missed} records missed" if missed > 0 else "it has restarted"
                         log.warning("%s: %s", " ".join(receiver).strip(), news)
                     expected[receiver] = record["seq"] + 1
-                several = len(addresses) > 1 and not options.json
+                several = len(subscribers) > 1 and not options.json
                 show({"source": receiver[0]} | record if several else record)
                 if show.count == options.count:
                     return

@@ -8,11 +8,11 @@ import zmq
 from gnuradio.sscsr.base import BACK_OFF_SECONDS, LABELS, Audience, Block, from_pmt, to_pmt
 
 from sscsr.errors import SscsrError
-from sscsr.io.sockets import DEFAULT_ADDRESS, FORMATS, Socket, parse
+from sscsr.io.sockets import DEFAULT_ADDRESS, FORMATS, Socket, Subscriber, parse
 
 log = logging.getLogger("sscsr.blocks")
 
-POLL_MS = 100
+POLL_SECONDS = 0.1
 
 
 class zmq_label_sink(Block):
@@ -56,7 +56,7 @@ class zmq_label_source(Block):
 
     def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
         super().__init__("SSCSR ZMQ label source", None, None)
-        self._subscriber = Socket(zmq.SUB, [address])
+        self._subscriber = Subscriber(address)
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self.message_port_register_out(LABELS)
@@ -74,9 +74,8 @@ class zmq_label_source(Block):
         return True
 
     def _receive(self, audience: Audience) -> None:
-        socket = self._subscriber.socket
         while not self._stopping.is_set():
             if audience.is_behind():  # ZeroMQ's own queue has a limit
                 self._stopping.wait(BACK_OFF_SECONDS)
-            elif socket.poll(POLL_MS) and (record := parse(socket.recv())):
+            elif (frame := self._subscriber.receive(POLL_SECONDS)) is not None and (record := parse(frame)):
                 self.message_port_pub(LABELS, to_pmt(record))

@@ -27,8 +27,9 @@ def _span(samples: float | None, sample_rate: float | None) -> str:
 class Printer:
     """Prints JSON Lines, or a table with positions in seconds where the rate is known."""
 
-    def __init__(self, as_json: bool, sample_rate: float | None = None) -> None:
-        self._as_json, self._sample_rate = as_json, sample_rate
+    def __init__(self, as_json: bool, sample_rate: float | None = None, clock_time: bool = False) -> None:
+        """`clock_time`: show a record's start as the time of day, in UTC, if it has one."""
+        self._as_json, self._sample_rate, self._clock_time = as_json, sample_rate, clock_time
         self.count = 0
 
     def __call__(self, record: dict[str, Any]) -> None:
@@ -39,7 +40,7 @@ class Printer:
         if self.count == 1:
             print(HEADER)
         start = _span(record.get("start"), self._sample_rate)
-        if not self._sample_rate and int(record.get("time", 0)) in UNIX_TIMES:
+        if self._clock_time and int(record.get("time", 0)) in UNIX_TIMES:
             start = f"{datetime.fromtimestamp(record['time'], timezone.utc):%H:%M:%S.%f}"[:-4] + "Z"
         snr = f"{record['snr_db']:.0f} dB" if "snr_db" in record else ""
         confidence = f"{record['confidence']:.0%}" if "confidence" in record else ""
