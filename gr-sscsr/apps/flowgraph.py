@@ -9,6 +9,8 @@ from typing import Any
 
 from gnuradio import gr, sscsr  # type: ignore[attr-defined]
 from gnuradio.sscsr.base import LABELS, Block, from_pmt
+from gnuradio.sscsr.feeds import live_source
+from gnuradio.sscsr.sources import chunk_source
 
 from sscsr.cli import INTERRUPTED
 from sscsr.errors import SscsrError
@@ -47,9 +49,13 @@ def add_window(top: gr.top_block, source: Any, classifier: sscsr.classifier) -> 
 
 
 def run_to_end(
-    top: gr.top_block, classifier: sscsr.classifier, application: Any = None, done: Callable[[], bool] = lambda: False
+    top: gr.top_block,
+    classifier: sscsr.classifier,
+    application: Any = None,
+    done: Callable[[], bool] = lambda: False,
+    source: chunk_source | None = None,
 ) -> None:
-    """`done` is called several times a second."""
+    """`done` is called several times a second. With `source`, a stream that is silent also ends in order."""
     interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
@@ -59,12 +65,16 @@ def run_to_end(
     try:
         while waiter.is_alive() and not interrupted.is_set() and not classifier.error and not done():
             waiter.join(0.02 if application else 0.1)
+            if isinstance(source, live_source) and source.fault and classifier.engine.position >= source.samples_sent:
+                classifier.flush()  # its last signals would wait for the source to come back
             if application:
                 application.processEvents()
                 if not any(window.isVisible() for window in application.topLevelWidgets()):
                     break
     finally:
         classifier.end_stream()
+        if source:
+            source.end_stream()
         waiter.join(GRACE_SECONDS)
         if waiter.is_alive():
             top.stop()

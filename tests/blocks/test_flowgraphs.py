@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import zmq
 from helpers import COMMAND, RATE, ROOT, THREE, band, free_address, json_lines, labels, psk, sscsr, wait_for
+from processes import compile_flowgraphs
 
 from sscsr.dsp import phasor
 from sscsr.io import pmt_bytes
@@ -26,11 +27,7 @@ FLOWGRAPHS = ROOT / "flowgraphs"
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("grc")
-    environment = os.environ | {"GRC_BLOCKS_PATH": str(ROOT / "gr-sscsr" / "grc"), "HOME": str(folder)}
-    command = [sys.executable, shutil.which("grcc"), "-o", folder, *FLOWGRAPHS.glob("*.grc")]
-    subprocess.run(command, env=environment, check=True, timeout=200)
-    return lambda name, *arguments: [sys.executable, "-u", folder / f"{name}.py", *arguments]
+    return compile_flowgraphs(tmp_path_factory.mktemp("grc"))
 
 
 @contextlib.contextmanager
@@ -65,12 +62,11 @@ def test_the_demo_flowgraph_feeds_the_subscriber_flowgraph(compiled):
         assert any("(label . QPSK)" in line for line in subscriber.stdout)
 
 
-def test_the_radio_flowgraph_gets_as_far_as_the_missing_radio(compiled):
+def test_the_radio_flowgraph_names_a_missing_driver(compiled):
     result = subprocess.run(
         compiled("live_radio", "--device", "driver=absent"), capture_output=True, text=True, timeout=60
     )
-    assert "soapy.source" in result.stderr
-    assert "no match" in result.stderr
+    assert "there is no driver for absent" in result.stderr
 
 
 def test_only_the_fm_reaches_the_demodulator(compiled, tmp_path, rng):

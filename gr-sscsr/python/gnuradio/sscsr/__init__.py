@@ -5,12 +5,13 @@ from typing import Any
 
 from gnuradio.sscsr.classifier import classifier
 from gnuradio.sscsr.gate import gate, tagger
+from gnuradio.sscsr.radio import radio
 from gnuradio.sscsr.recorder import recorder
 from gnuradio.sscsr.zmq_labels import zmq_label_sink, zmq_label_source
 
 from sscsr.errors import SscsrError
 
-__all__ = ["SscsrError", "classifier", "gate", "recorder", "tagger", "zmq_label_sink", "zmq_label_source"]
+__all__ = ["SscsrError", "classifier", "gate", "radio", "recorder", "tagger", "zmq_label_sink", "zmq_label_source"]
 
 _log = logging.getLogger("sscsr")
 if not _log.hasHandlers():  # a generated flowgraph sets up no logging
