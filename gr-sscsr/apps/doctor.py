@@ -1,16 +1,19 @@
 """Each check imports in a process of its own, because a broken installation can crash on import."""
 
 import argparse
+import json
+import shlex
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
 
 from sscsr.cli.install_grc import companion_folders, companion_python
+from sscsr.cli.radio_checks import Check, check_radios, usb_radios
 from sscsr.errors import SscsrError
+from sscsr.io.table import printable
 
 GNURADIO_CHECK = """
 from gnuradio import blocks, gr
@@ -19,19 +22,23 @@ blocks.vector_source_c(np.ones(2, "c8"))
 print(gr.version())
 """
 CUDA_CHECK = "from sscsr import Model; Model(provider='cuda')"
-
-
-class Check(NamedTuple):
-    finding: str
-    fix: str | None = None
+RADIO_CHECK = "from sscsr.cli.radio_checks import print_survey; print_survey()"
+RADIO_CHECK_SECONDS = 60
+PIP = f"{shlex.quote(sys.executable)} -m pip"
+"""A bare `pip` may belong to another Python."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pass
 
 
+def _run(code: str, python: Path | str, seconds: float | None = None) -> subprocess.CompletedProcess[str]:
+    command = [python, "-c", code]
+    return subprocess.run(command, capture_output=True, errors="replace", cwd=Path.home().anchor, timeout=seconds)
+
+
 def _try(code: str, python: Path | str = sys.executable) -> tuple[bool, str]:
-    result = subprocess.run([python, "-c", code], capture_output=True, text=True, cwd=Path.home().anchor)
+    result = _run(code, python)
     return not result.returncode, (result.stderr if result.returncode else result.stdout).strip()
 
 
@@ -44,7 +51,7 @@ def _gnuradio() -> Iterator[Check]:
         )
     elif "numpy" in output.lower():
         major = 1 if metadata.version("numpy") >= "2" else 2
-        yield Check("GNU Radio was built for another NumPy", f"{sys.executable} -m pip install 'numpy=={major}.*'")
+        yield Check("GNU Radio was built for another NumPy", f"{PIP} install 'numpy=={major}.*'")
     else:
         others = [
             python for python in (shutil.which("python3"), "/usr/bin/python3") if python and Path(python).exists()
@@ -63,7 +70,7 @@ def _onnxruntime() -> Iterator[Check]:
         {wheel.name for wheel in metadata.distributions() if wheel.name in ("onnxruntime", "onnxruntime-gpu")}
     )
     if len(wheels) == 2:
-        fix = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"
+        fix = f"{PIP} uninstall -y onnxruntime onnxruntime-gpu && {PIP} install onnxruntime-gpu"
         yield Check("onnxruntime and onnxruntime-gpu are both installed, and overwrite each other", fix)
     works, output = _try("from sscsr import Model; Model(provider='cpu')")
     yield (
@@ -79,7 +86,7 @@ def _onnxruntime() -> Iterator[Check]:
         else:
             yield Check(
                 f"there is a GPU, but {reason}",
-                "pip install 'onnxruntime-gpu[cuda,cudnn]'; for CUDA 12, a version below 1.27",
+                f"{PIP} install 'onnxruntime-gpu[cuda,cudnn]'; for CUDA 12, a version below 1.27",
             )
 
 
@@ -101,13 +108,27 @@ def _companion() -> Iterator[Check]:
     )
 
 
+def _radios() -> Iterator[Check]:
+    try:
+        result = _run(RADIO_CHECK, sys.executable, RADIO_CHECK_SECONDS)
+    except subprocess.TimeoutExpired:
+        yield Check("a SoapySDR driver hangs while it looks for radios", "plug the radios in again")
+        return
+    if result.returncode:
+        reason = (result.stderr.strip() or "it crashed").splitlines()[-1]
+        fix = "install GNU Radio 3.10 with gr-soapy, and its drivers"
+        yield Check(f"radios cannot be listed: {reason}", fix, optional=reason.startswith(("Import", "ModuleNotFound")))
+    else:
+        yield from check_radios(json.loads(result.stdout), result.stderr, usb_radios())
+
+
 def run(options: argparse.Namespace) -> int:
     faults = 0
-    for group in (_gnuradio, _onnxruntime, _companion):
+    for group in (_gnuradio, _onnxruntime, _companion, _radios):
         for check in group():
+            verdict = "ok" if not check.fix else "note" if check.optional else "FAULT"
             print(
-                f"FAULT  {check.finding}\n       fix: {check.fix}" if check.fix else f"ok     {check.finding}",
-                flush=True,
+                f"{verdict:<7}{printable(check.finding)}" + f"\n       fix: {check.fix}" * bool(check.fix), flush=True
             )
-            faults += bool(check.fix)
+            faults += verdict == "FAULT"
     return int(faults > 0)
