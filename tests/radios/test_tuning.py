@@ -107,7 +107,7 @@ def test_a_scan_over_a_link_that_falls_behind_keeps_old_samples_out(radio):
         def relay():
             client, server = gateway.accept()[0], socket.create_connection(("127.0.0.1", int(device.split(":")[2])))
             threading.Thread(target=forward, args=(client, server, 1e6), daemon=True).start()
-            forward(server, client, 1.5e6)  # three quarters of the stream's rate
+            forward(server, client, 1.68e6)  # 84% of the stream's rate
 
         threading.Thread(target=relay, daemon=True).start()
         address = f"rtl_tcp://127.0.0.1:{gateway.getsockname()[1]}"
