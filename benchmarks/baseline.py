@@ -1,6 +1,7 @@
-"""What people run today: the RadioML ResNet (O'Shea, Roy and Clancy 2018), exported plainly."""
+"""What people run today: the RadioML ResNet (O'Shea, Roy and Clancy 2018), exported plainly or tuned."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -15,11 +16,17 @@ class Planes(nn.Module):
         return windows.transpose(1, 2)
 
 
-def resnet(spec=None, classes=24, extra_channels=False, batch_norm=False):
-    """With a `spec`, for training: it normalises gain, and its layers are 2-D of height 1, which is quicker."""
+class Planes2d(nn.Module):
+    def forward(self, windows):
+        return windows.transpose(1, 2).unsqueeze(2)
+
+
+def resnet(spec=None, classes=24, extra_channels=False, batch_norm=False, tuned=False):
+    """`tuned`: its layers are 2-D of height 1, which is quicker. A `spec`, for training, also normalises gain."""
+    tuned = tuned or spec
 
     def convolution(inputs, size):
-        if not spec:
+        if not tuned:
             return nn.Conv1d(inputs, 32, size, padding=size // 2)
         return nn.Sequential(
             nn.Conv2d(inputs, 32, (1, size), padding=(0, size // 2)), *[nn.BatchNorm2d(32)] * batch_norm
@@ -28,10 +35,10 @@ def resnet(spec=None, classes=24, extra_channels=False, batch_norm=False):
     def unit():
         return Residual(nn.Sequential(convolution(32, 3), nn.ReLU(), convolution(32, 3)))
 
-    pool = nn.MaxPool2d((1, 2)) if spec else nn.MaxPool1d(2)
+    pool = nn.MaxPool2d((1, 2)) if tuned else nn.MaxPool1d(2)
     stacks = [nn.Sequential(convolution(inputs, 1), unit(), unit(), pool) for inputs in [2] + [32] * 5]
     head = [nn.Flatten(), nn.Linear(512, 128), nn.SELU(), nn.Linear(128, 128), nn.SELU()]
-    return Network(Channels(extra=False) if spec else Planes(), stacks + head, 128, classes)
+    return Network(Channels(extra=False) if spec else Planes2d() if tuned else Planes(), stacks + head, 128, classes)
 
 
 def onnxruntime_rate(model, batch, threads, seconds=0.5):
@@ -55,5 +62,15 @@ def best_rate(model, threads):
     return lambda: onnxruntime_rate(model, batch, threads, 1)
 
 
-def resnet_onnx():
-    return to_onnx(resnet(), 1024, ["logits", "embedding"]).SerializeToString()
+def on_two_threads(rate):
+    """A function that adds up `rate`, measured in two sessions at once."""
+
+    def both():
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(lambda _: rate(), range(2)))
+
+    return both
+
+
+def resnet_onnx(tuned=False):
+    return to_onnx(resnet(tuned=tuned), 1024, ["logits", "embedding"]).SerializeToString()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from common import print_header, print_row, real_captures
 from gnuradio.sscsr.modulators import MODULATORS
-from signals import band_of_eight, classify, modulated, with_noise
+from signals import busy_band, classify, modulated, with_noise
 
 from sscsr import Hints, Model, classify_recording, open_recording
 from sscsr.io.recordings import find_recordings
@@ -59,7 +59,7 @@ def eight(model: Model, rng: np.random.Generator, trials: int) -> None:
     """8 signals of 10 to 30 dB at once; in every other band they never stop."""
     found = named = extra = 0
     for trial in range(trials):
-        band, truth = band_of_eight(rng, 1 << 19, bursts=trial % 2 == 1)
+        band, truth = busy_band(rng, 1 << 19, bursts=trial % 2 == 1)
         records = classify(model, band, 2.4e6)
         for name, centre, width in truth:
             matches = [record for record in records if abs(record["frequency"] / 2.4e6 - centre) < width / 2]

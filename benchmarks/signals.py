@@ -36,14 +36,15 @@ def with_noise(samples, width, centre, snr_db, rng, margin):
     return np.pad(placed(samples, width, centre, snr_db), margin) + noise(rng, len(samples) + 2 * margin)
 
 
-def band_of_eight(rng, length, bursts):
-    """Eight signals that fill a fifth of the band, and each one's name, centre and width."""
-    widths = rng.uniform(0.5, 1.5, 8)
+def busy_band(rng, length, bursts, count=8):
+    """Signals that fill a fifth of the band, and each one's name, centre and width."""
+    widths = rng.uniform(0.5, 1.5, count)
     widths *= 0.2 / widths.sum()
-    gaps = 0.012 + rng.dirichlet(np.ones(9)) * (0.75 - 9 * 0.012)
-    centres = np.cumsum(gaps[:8] + widths) - widths / 2 - 0.475
+    guard = 0.1 / count
+    gaps = guard + rng.dirichlet(np.ones(count + 1)) * (0.75 - (count + 1) * guard)
+    centres = np.cumsum(gaps[:count] + widths) - widths / 2 - 0.475
     band, truth = noise(rng, length), []
-    for name, centre, width in zip(rng.choice(list(MODULATORS), 8), centres, widths, strict=True):
+    for name, centre, width in zip(rng.choice(list(MODULATORS), count), centres, widths, strict=True):
         start, stop = (
             (rng.integers(length // 10, length // 2), rng.integers(length * 0.7, length)) if bursts else (0, length)
         )

@@ -3,10 +3,10 @@
 import argparse
 
 import numpy as np
-from speed_commands import commands, interrupts, workbench
+from speed_commands import commands, interrupts, sensors, workbench
 from speed_streams import latency, soak, throughput
 
-PARTS = {part.__name__: part for part in (throughput, latency, commands, workbench, interrupts, soak)}
+PARTS = {part.__name__: part for part in (throughput, latency, sensors, commands, workbench, interrupts, soak)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

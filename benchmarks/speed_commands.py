@@ -7,15 +7,17 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import sigmf
-from common import COMMAND, print_header, print_row
+from common import COMMAND, print_header, print_row, real_captures
 from gnuradio import blocks, gr
 from scipy import io
 from scipy.io import wavfile
-from signals import band_of_eight, modulated, with_noise
+from signals import busy_band, modulated, with_noise
 from speed_streams import RATE, flowgraph_rate
 
 from sscsr.datasets import Request, open_dataset
@@ -67,8 +69,31 @@ def write_recording(path, samples, copies):
             sigmf.fromfile(meta).archive(path, compression="gz" if form.endswith("gz") else None)
 
 
+def sensors(rng, repeats):
+    """All the real sensor captures, joined end to end and repeated to over 200 MB, with default options."""
+    captures = [path.read_bytes() for path in sorted(real_captures().glob("ism-*/*/*_250k.cu8"))]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "joined_433.92M_250k.cu8")
+        path.write_bytes(b"".join(captures * (200_000_000 // sum(map(len, captures)) + 1)))
+        os.sync()
+        programs = {"rtl_433": ["rtl_433", "-r", path], "sscsr classify": [*COMMAND, "classify", path]}
+        rounds = [
+            {
+                name: timeit.timeit(partial(subprocess.run, line, capture_output=True, check=True), number=1)
+                for name, line in programs.items()
+            }
+            for _ in range(repeats)
+        ]
+        print_header(f"{path.stat().st_size / 1e6:.0f} MB", "seconds, median", "worst", "times rtl_433's speed")
+    medians = {name: statistics.median(each[name] for each in rounds) for name in programs}
+    for name, median in medians.items():
+        print_row(
+            name, f"{median:.2f}", f"{max(each[name] for each in rounds):.2f}", f"{medians['rtl_433'] / median:.2f}"
+        )
+
+
 def commands(rng, repeats):
-    band = band_of_eight(rng, 1 << 21, True)[0] / 40
+    band = busy_band(rng, 1 << 21, True)[0] / 40
     print_header("command", "seconds", "MS/s", "peak MB")
     began = time.perf_counter()
     subprocess.run([*COMMAND, "--help"], capture_output=True, check=True)
@@ -140,7 +165,7 @@ def interrupts(rng, repeats):
     print_header("seconds to end", "Ctrl-C", "SIGTERM")
     with tempfile.TemporaryDirectory() as scratch:
         path, data = Path(scratch, "20Msps.cu8"), write_folder(Path(scratch, "data"), "captures", 30, rng)
-        write_recording(path, band_of_eight(rng, 1 << 21, True)[0] / 40, 100)
+        write_recording(path, busy_band(rng, 1 << 21, True)[0] / 40, 100)
         live = ["live", "--publish", "tcp://127.0.0.1:*"]
         cases = {
             "classify": lambda _: ["classify", path],

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import yaml
 import zmq
-from baseline import best_rate, resnet_onnx
+from baseline import best_rate, on_two_threads, resnet_onnx
 from common import print_header, print_row
 from gnuradio import blocks, gr, sscsr
 from gnuradio.sscsr.sources import chunk_source
-from signals import band_of_eight, modulated, with_noise
+from signals import busy_band, modulated, with_noise
 
 from sscsr import Model, StreamClassifier
 from sscsr.infer.model import BUNDLED
@@ -61,11 +61,13 @@ def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1.5, di
 
 def recorder_rate(samples):
     with tempfile.TemporaryDirectory() as folder:
-        return flowgraph_rate(samples, sscsr.recorder, folder=folder, classes="QPSK, FM, OFDM", budget_mb=5000)
+        return flowgraph_rate(
+            samples, sscsr.recorder, folder=folder, threads=2, classes="QPSK, FM, OFDM", budget_mb=5000
+        )
 
 
-def api_rate(samples, chunk=1 << 20, **options):
-    classifier, began = StreamClassifier(Model(provider="cpu"), RATE, **options), time.perf_counter()
+def api_rate(samples, chunk=1 << 21, threads=1, **options):
+    classifier, began = StreamClassifier(Model("", "cpu", threads), RATE, **options), time.perf_counter()
     while time.perf_counter() - began < 1:
         classifier.push(samples[classifier.position % len(samples) :][:chunk])
     return classifier.position / (time.perf_counter() - began)
@@ -77,9 +79,11 @@ def throughput(rng, repeats):
     application = QApplication(["speed", "-platform", "offscreen"])
     one = with_noise(*modulated("QPSK", 8, 1 << 20, rng), 0, 20, rng, 0)
     empty = noise(rng, 1 << 21)
-    steady, bursts = (band_of_eight(rng, 1 << 21, bursts)[0] for bursts in (False, True))
+    steady, bursts = (busy_band(rng, 1 << 21, bursts)[0] for bursts in (False, True))
+    hundred = busy_band(rng, 1 << 21, True, 100)[0]
     cases = {
-        "baseline: RadioML ResNet, bare, 2 threads": best_rate(resnet_onnx(), 2),
+        "baseline: the ResNet exported plainly, 2 threads": best_rate(resnet_onnx(), 2),
+        "baseline: the ResNet tuned, a session on each of 2 threads": on_two_threads(best_rate(resnet_onnx(True), 1)),
         "bundled model, bare, 1 thread": best_rate(BUNDLED.read_bytes(), 1),
         "bundled model, bare, 2 threads": best_rate(BUNDLED.read_bytes(), 2),
         "block, every window, 1 thread": lambda: flowgraph_rate(one, detect=False),
@@ -92,36 +96,39 @@ def throughput(rng, repeats):
         "block, a JSON record for each window": lambda: flowgraph_rate(
             one, format="json", detect=False, interval=0, threads=2
         ),
-        "block, detecting, empty band": lambda: flowgraph_rate(empty),
-        "block, detecting, 8 steady signals": lambda: flowgraph_rate(steady),
-        "block, detecting, 8 signals in bursts": lambda: flowgraph_rate(bursts),
-        "the same with the display": lambda: flowgraph_rate(bursts, display=True),
-        "the same through the gate": lambda: flowgraph_rate(bursts, sscsr.gate, classes="QPSK, FM, OFDM"),
+        "block, detecting, 2 threads, empty band": lambda: flowgraph_rate(empty, threads=2),
+        "8 steady signals": lambda: flowgraph_rate(steady, threads=2),
+        "100 signals in bursts": lambda: flowgraph_rate(hundred, threads=2),
+        "100 signals in bursts, 1 thread": lambda: flowgraph_rate(hundred),
+        "8 signals in bursts": lambda: flowgraph_rate(bursts, threads=2),
+        "the same on 1 thread": lambda: flowgraph_rate(bursts),
+        "the same with the display": lambda: flowgraph_rate(bursts, display=True, threads=2),
+        "the same through the gate": lambda: flowgraph_rate(bursts, sscsr.gate, classes="QPSK, FM, OFDM", threads=2),
         "the same through the recorder": lambda: recorder_rate(bursts),
-        "the same through the Python API": lambda: api_rate(bursts),
-        "the same in pushes of 1,024 samples": lambda: api_rate(bursts, 1024),
+        "the same through the Python API": lambda: api_rate(bursts, threads=2),
+        "the same in pushes of 1,024 samples": lambda: api_rate(bursts, 1024, threads=2),
         "Python API, every window, 1 thread": lambda: api_rate(one, detect=False),
         "the same in pushes of one window": lambda: api_rate(one, 1024, detect=False),
     }
     rounds = [{name: case() for name, case in cases.items()} for _ in range(repeats)]
-    baseline = statistics.median(next(iter(rates.values())) for rates in rounds)
-    print_header("", "MS/s, median", "worst", "times the baseline")
+    baselines = [statistics.median(each[name] for each in rounds) for name in list(cases)[:2]]
+    print_header("", "MS/s, median", "worst", "times plain", "times tuned")
     for name in cases:
         rates = [each[name] for each in rounds]
         print_row(
             name,
             f"{statistics.median(rates) / 1e6:.1f}",
             f"{min(rates) / 1e6:.1f}",
-            f"{statistics.median(rates) / baseline:.1f}",
+            *(f"{statistics.median(rates) / baseline:.1f}" for baseline in baselines),
         )
     application.quit()
 
 
 def latencies(samples, sample_rate, chunk, **options):
-    """Seconds from handing GNU Radio the chunk that decides a record, to a subscriber's having it."""
+    """Seconds from handing GNU Radio a signal's last sample, at its true rate, to a subscriber's having its record."""
     chunks = samples[: len(samples) // chunk * chunk].reshape(-1, chunk)
     engine = StreamClassifier(Model(provider="cpu"), sample_rate, **options)
-    deciding = [index for index, part in enumerate(chunks) for _ in engine.push(part)]
+    ending = [(record["start"] + record["length"] - 1) // chunk for part in chunks for record in engine.push(part)]
     handed = []
 
     def paced():
@@ -141,14 +148,14 @@ def latencies(samples, sample_rate, chunk, **options):
     top.msg_connect(block, "labels", sink, "labels")
     time.sleep(0.2)
     top.start()
-    delays = [(parse(subscriber.socket.recv()), time.perf_counter() - handed[index])[1] for index in deciding]
+    delays = [(parse(subscriber.socket.recv()), time.perf_counter() - handed[index])[1] for index in ending]
     top.wait()
     return np.array(delays)
 
 
 def latency(rng, repeats):
     burst = with_noise(*modulated("QPSK", 8, 20_000, rng), 0.2, 20, rng, 20_000)
-    stream = np.concatenate([noise(rng, 300_000), np.tile(burst, 60 * repeats)])
+    stream = np.tile(busy_band(rng, 1 << 19, True, 30)[0], 10 * repeats)
     print_header("at 2.4 MS/s", "records", "median, ms", "99th percentile, ms")
     for name, options in {"every window": {"detect": False, "interval": 0.01}, "detecting": {}}.items():
         delays = 1000 * latencies(stream, 2.4e6, 4096, **options)
@@ -191,7 +198,7 @@ def soaked(band, **options):
 
 
 def soak(rng, repeats):
-    band = band_of_eight(rng, 1 << 21, True)[0]
+    band = busy_band(rng, 1 << 21, True)[0]
     print_header("10 billion samples", "records, none missed", "times covered", "memory varied by")
     print_row("every window", *soaked(band, detect=False, threads=2, interval=0.001))
     print_row("detecting", *soaked(band))

@@ -5,7 +5,8 @@ from sscsr.history import History
 
 
 @pytest.fixture
-def history():
+def history(monkeypatch):
+    monkeypatch.setattr("sscsr.history.PAGE", 16)
     history, samples = History(), np.arange(100, dtype=np.complex64)
     for start in range(0, 100, 10):
         history.append(start, samples[start : start + 10])

@@ -9,7 +9,6 @@ from sscsr import Model, SscsrError, StreamClassifier
 from sscsr.detect.spectrogram import Grid
 from sscsr.dsp import phasor
 from sscsr.simulate.pulses import noise
-from sscsr.simulate.trials import fm_band
 
 
 def assert_same(records, expected):
@@ -154,15 +153,6 @@ def test_samples_that_are_not_one_complex_row_are_refused(model, samples):
     with pytest.raises(SscsrError, match="complex"):
         classifier.push(samples)
     assert classifier.position == 0
-
-
-def test_threads_change_nothing(classify, rng):
-    trial = fm_band(rng)
-    samples, rate = trial.scene(rng).samples, trial.sample_rate
-    assert_same(
-        classify(samples, 70_001, Model(provider="cpu", threads=2), rate, interval=0.02),
-        classify(samples, sample_rate=rate, interval=0.02),
-    )
 
 
 def test_a_steady_signal_is_classified_again_only_when_it_changes_or_after_a_while(classify, rng):

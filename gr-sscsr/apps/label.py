@@ -34,13 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _show(item: Transmission, stands_for: int, picture: Path) -> None:
     from sscsr.plots.spectrogram import draw_question
 
-    record, rate = item.record, item.recording.sample_rate
+    record = item.record
+    start, end = (item.recording.seconds_at(record["start"] + length) for length in (0, record["length"]))
     envelope = draw_question(item.recording, record, picture)[:TRACE_SAMPLES]
     levels = np.array([part.mean() for part in np.array_split(envelope, min(TRACE_COLUMNS, len(envelope)))])
     guess = f"; the model guesses {next(iter(item.verdict.scores))}" if item.verdict else ""
     print(f"\n{printable(item.recording.path)}")
     print(
-        f"at {record['start'] / rate:.3f} s, {1000 * record['length'] / rate:.0f} ms long,",
+        f"at {start:.3f} s, {1000 * (end - start):.0f} ms long,",
         hertz_text(record["frequency"]),
         end="",
     )

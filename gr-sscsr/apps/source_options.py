@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sscsr.cli import options as shared
 from sscsr.errors import SscsrError
 from sscsr.io.recordings import open_recording
-from sscsr.io.recordings.raw import component_type
+from sscsr.io.recordings.datatypes import component_type
 from sscsr.io.recordings.recording import check_hz
 
 if TYPE_CHECKING:
@@ -123,6 +123,7 @@ def open_source(options: argparse.Namespace) -> Source:
     rate, centre = options.sample_rate, frequencies[0][0] if frequencies else None
     if is_file:
         recording = open_recording(name, shared.hints(argparse.Namespace(**vars(options) | {"center_freq": centre})))
+        log.info("%s: read as %s", name, recording.reading)
         pace = None if options.fast else recording.sample_rate
         block = sources.chunk_source(sources.recording_chunks(recording), pace)
         return Source(block, recording.sample_rate, recording.segments[0].center_freq, live=False, recorded=True)

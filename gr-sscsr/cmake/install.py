@@ -27,7 +27,7 @@ def install(prefix: Path, staging: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         venv.create(scratch, system_site_packages=True, with_pip=True, symlinks=True)
         pip = [f"{scratch}/bin/python", "-m", "pip", "-q", "--disable-pip-version-check"]
-        wanted = [str(ROOT), f"numpy=={np.__version__[0]}.*", "-c", str(ROOT / "constraints.txt")]
+        wanted = [str(ROOT), f"numpy=={np.__version__[0]}.*,>=1.25", "-c", str(ROOT / "constraints.txt")]
         print(f"-- Installing with pip: gr-sscsr and what it needs, in {site}", flush=True)
         subprocess.run([*pip, "install", *wanted], check=True)
         (packages,) = Path(scratch).glob("lib/python*.*/site-packages")

@@ -96,8 +96,8 @@ documentation: |-
   Finds each signal in the stream and names it, or says "unknown".
 
   Model: an .onnx file from `sscsr export`. Empty: the bundled modulation model.
-  Center Frequency: 0 gives frequencies as offsets. The radio's rx_freq, rx_rate and rx_time tags take precedence.
-  Input Is a Radio: skip samples when they come too fast, rather than make the source wait.
+  Center Frequency: 0 gives frequencies as offsets. With 0, the radio's rx_freq tags are followed.
+  Input Is a Radio: date records by the computer's clock, and skip samples when they come too fast, rather than make the source wait.
   Find Signals: No classifies every window as it is, noise or not.
   Interval: seconds between the records of a signal that goes on; 0 for each window.
   Sensitivity: from 0, for only what is surely a signal, to 1, for all that may be one.

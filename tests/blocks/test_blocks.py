@@ -17,6 +17,7 @@ from scipy.signal import resample_poly
 
 from sscsr import classify_recording, open_recording
 from sscsr.cli.flowgraph import callback_sink
+from sscsr.datasets import Request, open_dataset
 from sscsr.dsp import phasor
 from sscsr.infer.model import BUNDLED
 from sscsr.io import pmt_bytes
@@ -231,7 +232,7 @@ def test_swapping_the_model_loses_nothing_and_a_bad_one_is_refused(classify, bur
 def test_a_slow_block_sheds_when_live_and_waits_otherwise(rng, live):
     classifier = sscsr.classifier(sample_rate=RATE, detect=False, live=live)
     push = classifier.engine.push
-    classifier.engine.push = lambda samples: time.sleep(0.2) or push(samples)
+    classifier.engine.push = lambda *arguments: time.sleep(0.2) or push(*arguments)
     records = run(classifier, np.ones(3 << 20, np.complex64))
     assert bool(classifier.shed_samples) == live
     assert sum(record["length"] for record in records) == pytest.approx(
@@ -303,7 +304,7 @@ def test_the_gate_passes_only_the_chosen_classes_whole(bursts):
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [({}, EXPECTED), ({"classes": ["2FSK"]}, ["2FSK"]), ({"keep": "doubtful"}, []), ({"budget_mb": 0.5}, ["QPSK"])],
+    [({}, EXPECTED), ({"classes": ["2FSK"]}, ["2FSK"]), ({"keep": "doubtful"}, []), ({"budget_mb": 0.15}, ["QPSK"])],
 )
 def test_the_recorder_saves_what_was_asked_for(model, bursts, tmp_path, options, expected):
     run(sscsr.recorder(str(tmp_path), sample_rate=RATE, center_freq=433.92e6, **options), bursts)
@@ -312,6 +313,21 @@ def test_the_recorder_saves_what_was_asked_for(model, bursts, tmp_path, options,
     for path in saved:
         sigmf.fromfile(path).validate()
         assert not open_recording(path).annotations
+
+
+def test_a_recorded_transmission_is_small_and_keeps_its_name_beside_a_stronger_neighbour(model, rng, tmp_path):
+    sent = [(300_000, psk(2, 400_000, rng, 200), 0.2), (250_000, 10 * psk(4, 500_000, rng, 200), 0.2085)]
+    samples, captures = band(1_000_000, sent, rng, 1), tmp_path / "captures"
+    run(sscsr.recorder(str(captures / "weak"), classes="BPSK", sample_rate=2.4e6, center_freq=433e6), samples)
+    (data,) = captures.glob("weak/*.sigmf-data")
+    assert data.stat().st_size < samples.nbytes / 50
+    said = {
+        each.label: model.judge(each.windows, each.counts)[0][0].label
+        for each in open_dataset(captures, Request("modulation")).examples()
+    }
+    assert said == {"weak": "BPSK", None: "QPSK"}
+    found = {record["label"]: record["frequency"] for record in classify_recording(open_recording(data), model)}
+    assert found["BPSK"] == pytest.approx(433e6 + 0.2 * 2.4e6, abs=500)
 
 
 @pytest.mark.parametrize("detached", [False, True])

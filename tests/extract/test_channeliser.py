@@ -12,7 +12,7 @@ LENGTH = 1 << 17
 def channeliser_of(samples):
     history = History()
     history.append(0, samples.astype(np.complex64))
-    return Channeliser(history, 2048)
+    return Channeliser(history)
 
 
 @pytest.mark.parametrize("centre", [0, 0.1234, -0.4999])

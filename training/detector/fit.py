@@ -66,8 +66,8 @@ def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, d
             network.eval()
         fine, coarse, mask, maps = _batch(rng, sets[rng.choice(len(sets), p=shares / shares.sum())], device)
         with torch.autocast(device.type, torch.bfloat16):
-            outputs = network(fine, coarse)
-        loss = detector_loss(*outputs, mask, maps)
+            cores, marks = network(fine, coarse)
+        loss = detector_loss(cores, marks, mask, maps)
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import fft, ndimage
+
+from sscsr.fourier import transform, transform_size
 
 MAX_POWER = 1e28
 """Beyond this, the transform of a long excerpt overflows float32."""
@@ -12,30 +13,38 @@ Response = Callable[[np.ndarray], np.ndarray]
 """Amplitude response at frequencies in cycles a symbol."""
 
 
-def raised_cosine(roll_off: float) -> Response:
+def root_raised_cosine(roll_off: float) -> Response:
     def response(frequency: np.ndarray) -> np.ndarray:
-        into_slope = np.clip((np.abs(frequency) - (1 - roll_off) / 2) / roll_off, 0, 1)
-        return np.cos(np.pi / 2 * into_slope) ** 2
+        into_slope = ((1 + roll_off) / 2 - np.abs(frequency)) * (np.pi / 2 / roll_off)
+        return np.sin(np.minimum(np.maximum(into_slope, 0), np.pi / 2))
 
     return response
 
 
-def root_raised_cosine(roll_off: float) -> Response:
-    return lambda frequency: np.sqrt(raised_cosine(roll_off)(frequency))
+def raised_cosine(roll_off: float) -> Response:
+    root = root_raised_cosine(roll_off)
+    return lambda frequency: np.square(root(frequency))
 
 
 def phasor(cycles: np.ndarray) -> np.ndarray:
     """exp(2 pi j cycles) as complex64."""
-    angle = ((cycles - np.rint(cycles)) * (2 * np.pi)).astype(np.float32)
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+    angle = ((cycles - np.rint(cycles)) * (2 * np.pi)).astype(np.float32, copy=False)
+    result = np.empty(angle.shape, np.complex64)
+    result.real, result.imag = np.cos(angle), np.sin(angle)
+    return result
 
 
 def power(samples: np.ndarray) -> np.ndarray:
-    return np.square(samples.real) + np.square(samples.imag)
+    return np.square(np.abs(samples))
 
 
 def unit_power(samples: np.ndarray) -> np.ndarray:
-    return samples / np.sqrt(np.mean(power(samples), axis=-1, keepdims=True) + np.float32(1e-30))
+    return samples * (np.mean(power(samples), axis=-1, keepdims=True) + np.float32(1e-30)) ** np.float32(-0.5)
+
+
+def block_sums(values: np.ndarray, size: int) -> np.ndarray:
+    """Of each `size` values in turn. Any that are left over are dropped."""
+    return np.einsum("bv->b", values[: len(values) // size * size].reshape(-1, size))
 
 
 def quantile(values: np.ndarray, share: float) -> np.ndarray:
@@ -58,9 +67,12 @@ def strongest_part(start: int, end: int, strongest: int, length: int) -> tuple[i
     return start, min(end, start + length)
 
 
-def smooth(values: np.ndarray, width: int, mode: str = "nearest") -> np.ndarray:
-    """A moving average along the last axis, in float64 so that a strong peak leaves no residue."""
-    return ndimage.uniform_filter1d(values, max(1, width), output=np.float64, mode=mode)
+def smooth(values: np.ndarray, width: int) -> np.ndarray:
+    """A moving average along the last axis, mirrored at its ends. In float64, so that a peak leaves no residue."""
+    width = min(max(1, width), values.shape[-1])
+    before, after = values[..., : width // 2 + 1][..., ::-1], values[..., ::-1][..., : (width - 1) // 2]
+    running = np.cumsum(np.concatenate([before, values, after], axis=-1), axis=-1, dtype=np.float64)
+    return (running[..., width:] - running[..., :-width]) / width
 
 
 def runs(mask: np.ndarray) -> list[list[int]]:
@@ -69,25 +81,27 @@ def runs(mask: np.ndarray) -> list[list[int]]:
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
 
 
-def transform_size(count: int) -> int:
-    """At most a quarter more. So few sizes occur that their FFT plans stay cached."""
-    step = 1 << max(0, count.bit_length() - 3)
-    return -(-count // step) * step
-
-
 class Spectrum:
     """One transform of an excerpt, from which any band can be taken."""
 
     def __init__(self, samples: np.ndarray) -> None:
         self.duration = len(samples)
         self.size = transform_size(len(samples))
-        self.bins = fft.fft(samples, self.size)
+        self.bins = transform(samples, self.size)
 
-    def band(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-        """The frequencies and bins from `low` to `high`, which may reach round the band's edge."""
+    def band(self, low: float, high: float) -> tuple[int, np.ndarray]:
+        """The first bin's number, and the bins from `low` to `high`, which may reach round the band's edge."""
         first = round(low * self.size)
-        index = np.arange(first, max(round(high * self.size), first + 2))
-        return index / self.size, self.bins.take(index, mode="wrap")
+        count, at = min(max(round(high * self.size) - first, 2), self.size), first % self.size
+        return first, np.concatenate([self.bins[at : at + count], self.bins[: max(0, at + count - self.size)]])
+
+
+def central_band(weights: np.ndarray, tail: float) -> list[float]:
+    """The edges, in bins, below and above which the share `tail` of the weight lies."""
+    running = np.cumsum(weights)
+    targets = running[-1] * np.array([tail, 1 - tail])
+    reached = running.searchsorted(targets)
+    return (reached + 1 - (running[reached] - targets) / weights[reached]).tolist()
 
 
 def occupied_band(density: np.ndarray) -> tuple[float, float]:
@@ -95,7 +109,6 @@ def occupied_band(density: np.ndarray) -> tuple[float, float]:
 
     Amplitude, because by power a carrier would hide the sidebands that say what it is.
     """
-    running = np.cumsum(np.sqrt(density))
-    first, last = np.searchsorted(running, running[-1] * np.array([0.05, 0.95])).tolist()
-    margin = max((last - first) / 0.9, 1) / 2
+    first, last = central_band(np.sqrt(density), 0.05)
+    margin = (last - first) / 0.9 / 2
     return (first + last) / 2 - margin, (first + last) / 2 + margin

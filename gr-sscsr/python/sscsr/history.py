@@ -1,37 +1,45 @@
-from bisect import bisect_right
-
 import numpy as np
+
+PAGE = 1 << 18
+"""Samples."""
+SPARE_PAGES = 16
 
 
 class History:
-    """Copies of a stream's samples, addressed by their position in it."""
+    """Copies of a stream's samples, addressed by their position in it. Its pages are reused, as new memory is slow."""
 
     def __init__(self) -> None:
-        self._starts: list[int] = []
-        self._chunks: list[np.ndarray] = []
-        self.end = 0
+        self._pages: dict[int, np.ndarray] = {}
+        self._spare: list[np.ndarray] = []
+        self.oldest = self.end = 0
 
-    @property
-    def oldest(self) -> int:
-        return self._starts[0] if self._starts else self.end
+    def _page(self, number: int) -> np.ndarray:
+        if number not in self._pages:
+            self._pages[number] = self._spare.pop() if self._spare else np.empty(PAGE, np.complex64)
+        return self._pages[number]
 
     def append(self, position: int, samples: np.ndarray) -> None:
         if position != self.end:  # the stream has started again
-            self._starts, self._chunks = [], []
-        self._starts.append(position)
-        self._chunks.append(samples.copy())
-        self.end = position + len(samples)
+            self._pages.clear()
+            self.oldest = self.end = position
+        while len(samples):
+            page, at = divmod(self.end, PAGE)
+            part, samples = samples[: PAGE - at], samples[PAGE - at :]
+            self._page(page)[at : at + len(part)] = part
+            self.end += len(part)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        """Not to be written to. Asking for samples that are not held is an error, so that no others pass for them."""
+        """Valid until they are forgotten. Samples that are not held are an error, so that no others pass for them."""
         if start == stop:
             return np.empty(0, np.complex64)
         if not self.oldest <= start < stop <= self.end:
             raise IndexError(f"samples {start} to {stop} are not within {self.oldest} to {self.end}")
-        held = range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, stop - 1))
-        parts = [self._chunks[at][max(0, start - self._starts[at]) : stop - self._starts[at]] for at in held]
+        pages = range(start // PAGE, (stop - 1) // PAGE + 1)
+        parts = [self._page(page)[max(0, start - page * PAGE) : stop - page * PAGE] for page in pages]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def forget(self, before: int) -> None:
-        count = len(self._starts) if before >= self.end else max(0, bisect_right(self._starts, before) - 1)
-        del self._starts[:count], self._chunks[:count]
+        before = min(max(before, self.oldest), self.end)
+        self._spare += [self._pages.pop(page) for page in list(self._pages) if page < before // PAGE]
+        del self._spare[SPARE_PAGES:]
+        self.oldest = before

@@ -17,6 +17,7 @@ from sscsr.record import Record
 from sscsr.spec import check_name
 from sscsr.stages import Finding
 from sscsr.stages.detecting import Detecting
+from sscsr.stages.namer import Namer
 from sscsr.stages.windowing import Windowing
 
 CLOCKS_KEPT = 256
@@ -45,6 +46,7 @@ class StreamClassifier:
         self.position = 0
         self.seq = 0
         self._clocks: deque[tuple[int, float | None, float]] = deque(maxlen=CLOCKS_KEPT)
+        self._namer = Namer()
         self._settings: dict[str, Any] = {}
         self._stage: Detecting | Windowing | None = None
         self.change(
@@ -69,13 +71,18 @@ class StreamClassifier:
         """No later record starts before this position."""
         return self._origin + self._stage.undecided if self._stage else self.position
 
-    def push(self, samples: np.ndarray) -> list[Record]:
+    def push(self, samples: np.ndarray, more_waiting: bool = False) -> list[Record]:
+        """With `more_waiting`, a record may be left for a later call, while a second core works on it."""
         if not np.iscomplexobj(samples) or np.ndim(samples) != 1:
             raise SscsrError("samples must be one row of complex numbers; for I and Q in turn, use .view(np.complex64)")
         if self._stage is None:
             self._stage, self._origin = self._new_stage(**self._settings), self.position
         self.position += len(samples)
-        return [self._record(finding) for finding in self._stage.push(np.ascontiguousarray(samples, np.complex64))]
+        samples = np.ascontiguousarray(samples, np.complex64)
+        findings = (
+            self._stage.push(samples, more_waiting) if isinstance(self._stage, Detecting) else self._stage.push(samples)
+        )
+        return [self._record(finding) for finding in findings]
 
     def finish(self) -> list[Record]:
         """The records still open. Samples pushed after this start afresh, at the next position."""
@@ -99,7 +106,10 @@ class StreamClassifier:
             raise SscsrError(f"the sensitivity must be from 0 to 1, not {settings['sensitivity']!r}")
         if settings == self._settings:
             return []
-        self._new_stage(**settings)
+        if settings["detect"]:
+            settings["model"].spec.check_stream(settings["sample_rate"])
+        else:
+            self._new_stage(**settings)
         same_stream = all(settings[name] == self._settings.get(name) for name in ("sample_rate", "center_freq"))
         if isinstance(self._stage, Detecting) and settings | {"model": self.model} == self._settings:
             self._stage.model, self._settings = settings["model"], settings  # signals under way stay whole
@@ -118,16 +128,26 @@ class StreamClassifier:
             self._stage, self.position = None, position
             self._clocks.clear()
 
+    def release(self) -> None:
+        """End the threads and the process that it has started. They start again when they are needed."""
+        self._namer.release()
+        self.model.release_threads()
+
     def set_time(self, seconds: float | None) -> None:
         """Of the next sample."""
         self._clocks.append((self.position, seconds, self._settings["sample_rate"]))
 
-    @staticmethod
     def _new_stage(
-        model: Model, sample_rate: float, center_freq: float | None, detect: bool, interval: float, sensitivity: float
+        self,
+        model: Model,
+        sample_rate: float,
+        center_freq: float | None,
+        detect: bool,
+        interval: float,
+        sensitivity: float,
     ) -> Detecting | Windowing:
         if detect:
-            return Detecting(model, sample_rate, center_freq, interval, sensitivity)
+            return Detecting(model, sample_rate, center_freq, interval, sensitivity, self._namer)
         return Windowing(model, sample_rate, center_freq, interval)
 
     def _time(self, position: int) -> float | None:
@@ -184,7 +204,7 @@ def classify_recording(recording: Recording, model: Model, **options: Any) -> It
             classifier.set_time(segment.time)
             for chunk in _read_ahead(segment.chunks()):
                 usable = usable or bool((np.isfinite(chunk) & (chunk != chunk[0])).any())
-                yield from classifier.push(chunk)
+                yield from classifier.push(chunk, more_waiting=True)
         if not usable:
             raise SscsrError("its samples are all zero, constant or not numbers")
         yield from classifier.finish()

@@ -151,7 +151,7 @@ class classifier(Block):
             if self._outbox and self.detail().done():
                 self._outbox.end_of_stream()
             self._outbox = None
-            self.engine.model.release_threads()
+            self.engine.release()
         self.set_output_multiple(BUFFER // 2)
         return True
 
@@ -173,10 +173,10 @@ class classifier(Block):
         first, done = self.nitems_read(0), 0
         for tag in sorted(self.get_tags_in_window(0, 0, count), key=lambda tag: tag.offset):
             if str(tag.key) in RECEIVER_TAGS:
-                self._take(samples[done : tag.offset - first], shedding)
+                self._take(samples[done : tag.offset - first], shedding, True)
                 done = tag.offset - first
                 self._apply(tag)
-        self._take(samples[done:count], shedding)
+        self._take(samples[done:count], shedding, count < len(samples))
         self.consume_each(count)
         return 0
 
@@ -214,7 +214,7 @@ class classifier(Block):
         self._times.append((position, seconds))
         self.engine.set_time(seconds)
 
-    def _take(self, samples: np.ndarray, shedding: bool) -> None:
+    def _take(self, samples: np.ndarray, shedding: bool, more_waiting: bool) -> None:
         if not len(samples):
             return
         if self._dating_arrivals:
@@ -222,7 +222,7 @@ class classifier(Block):
             if (seconds := self._clock.correction(self.engine.position)) is not None:
                 self._set_time(seconds)
         self._keep(samples)
-        self._emit(self.engine.skip(len(samples)) if shedding else self.engine.push(samples))
+        self._emit(self.engine.skip(len(samples)) if shedding else self.engine.push(samples, more_waiting))
         if shedding:
             self.shed_samples += len(samples)
             if time.monotonic() - self._shed_reported > SHED_REPORT_SECONDS:

@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 import pmt
 from gnuradio.sscsr.base import LABELS, Block, from_pmt
+from gnuradio.sscsr.tags import TaggedCentre
 from gnuradio.sscsr.waterfall import BINS, ROWS, Waterfall
 from PyQt5 import QtCore, QtGui, QtWidgets
 
@@ -27,6 +28,7 @@ class display(Block):
         self._waterfall = Waterfall(sample_rate, seconds)
         self._canvas = Canvas(self._waterfall, sample_rate, center_freq)
         self._panel = Panel(self._canvas)
+        self._centre = TaggedCentre(center_freq)
         self.listen(LABELS, self._on_label)
 
     def qwidget(self) -> QtWidgets.QWidget:
@@ -34,6 +36,7 @@ class display(Block):
 
     def set_tuning(self, sample_rate: float, center_freq: float) -> None:
         self._canvas.sample_rate, self._canvas.center_freq = sample_rate, center_freq
+        self._centre.restate(center_freq)
 
     def _on_label(self, message: Any) -> None:
         with contextlib.suppress(ValueError):
@@ -43,7 +46,7 @@ class display(Block):
 
     def _process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         for tag in self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_freq")):
-            self._canvas.center_freq = pmt.to_double(tag.value)
+            self._canvas.center_freq = self._centre.follow(pmt.to_python(tag.value))
         self._waterfall.add(self.nitems_read(0), inputs[0])
         self.consume_each(len(inputs[0]))
         return 0

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from gnuradio.sscsr.classifier import classifier
 
-from sscsr.detect.spectrogram import Grid
 from sscsr.errors import SscsrError
-from sscsr.history import History
+from sscsr.extract.clips import Clipper
 from sscsr.io.annotate import annotation, new_metadata, write_metadata
 from sscsr.io.files import atomic_write
+from sscsr.io.recordings.sigmf_files import SUBJECT
 from sscsr.record import Record
 from sscsr.spec import UNKNOWN
 
@@ -25,7 +25,7 @@ YEAR_2000 = 946684800
 
 
 class recorder(classifier):
-    """A classifier that also saves transmissions as SigMF, ready to be `unlabeled/`.
+    """A classifier that also saves each transmission's own band as SigMF, ready to be `unlabeled/`.
 
     keep: "all", "doubtful" (unknown, or under 0.8 in confidence), or "classes" for those in `classes`.
     budget_mb: saving stops once the folder holds this much. Nothing is ever deleted.
@@ -47,17 +47,28 @@ class recorder(classifier):
         self._folder = Path(folder).expanduser()
         self._folder.mkdir(parents=True, exist_ok=True)
         self._room = budget_mb * 1e6 - sum(path.stat().st_size for path in self._folder.iterdir())
-        self._history = History()
+        self._clipper: Clipper | None = None
+        self._after_gap = False
+        new_metadata(np.dtype("<i2"), 1, None)  # its first call imports a library, which would hold the stream up
         self.saved = 0
         self.save_error: OSError | None = None
         """What stopped the saving, if the budget did not. Labels go on."""
 
     def _keep(self, samples: np.ndarray) -> None:
-        # Read now, as the records that a retune closes belong to the tuning before it.
-        self._tuning = self.sample_rate, self.center_freq
-        self._lead = Grid.for_rate(self.sample_rate).slab
-        self._history.forget(self.engine.undecided - self._lead)
-        self._history.append(self.engine.position, samples)
+        # Made now, as the records that a retune or a gap closes belong to the samples before it.
+        if not self._clipper or self._after_gap or self._clipper.tuning != (self.sample_rate, self.center_freq):
+            self._clipper, self._after_gap = Clipper(self.sample_rate, self.center_freq), False
+        self._clipper.forget(self.engine.undecided)
+        self._clipper.history.append(self.engine.position, samples)
+
+    def flush(self) -> None:
+        with self._lock:
+            super().flush()
+            self._after_gap = True
+
+    def start(self) -> bool:
+        self._after_gap = True
+        return super().start()
 
     def _emit(self, records: list[Record]) -> None:
         super()._emit(records)
@@ -70,23 +81,20 @@ class recorder(classifier):
                 self._save(record)
 
     def _save(self, record: Record) -> None:
-        samples = self._history.read(
-            max(self._history.oldest, record["start"] - self._lead), record["start"] + record["length"]
-        )
-        self._room -= samples.nbytes + METADATA_BYTES
+        assert self._clipper is not None
+        values, sample_rate, center_freq, placed = self._clipper.clip(record)
+        self._room -= values.nbytes + METADATA_BYTES
         if self._room <= 0:
             log.warning("%s has reached its budget; nothing more is saved", self._folder)
             return
-        lead = len(samples) - record["length"]
-        metadata = new_metadata(np.dtype("<f4"), *self._tuning)
-        metadata["annotations"] = [annotation(record, lead - record["start"])]
-        if record.get("time", 0) > YEAR_2000:
-            began = datetime.fromtimestamp(record["time"] - lead / self._tuning[0], timezone.utc)
-            metadata["captures"][0]["core:datetime"] = f"{began:%Y-%m-%dT%H:%M:%S.%fZ}"
+        began = record["time"] - placed["start"] / sample_rate if record.get("time", 0) > YEAR_2000 else None
+        metadata = new_metadata(values.dtype, sample_rate, center_freq, began)
+        note = annotation(placed)
+        metadata["annotations"] = [note | {"core:comment": f"{SUBJECT}; {note['core:comment']}"}]
         data = self._folder / f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.sigmf-data"
         try:
             with atomic_write(data) as file:
-                file.write(samples.data)
+                file.write(values.data)
             write_metadata(data.with_suffix(".sigmf-meta"), metadata)
             self.saved += 1
         except OSError as error:

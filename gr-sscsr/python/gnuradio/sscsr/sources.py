@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pmt
 from gnuradio.sscsr.base import WORK_DONE, Block
-from gnuradio.sscsr.tags import Tag, hertz_tag, time_tag
+from gnuradio.sscsr.tags import GAP, Tag, hertz_tag, time_tag
 
 from sscsr.io.recordings import Recording, blaming
 
@@ -58,6 +58,9 @@ class chunk_source(Block):
 def recording_chunks(recording: Recording) -> Iterator[Chunk]:
     with blaming(recording.path):
         for segment in recording.segments:
+            if segment.after_gap:
+                yield GAP
+            yield hertz_tag("rx_rate", segment.sample_rate)
             yield hertz_tag("rx_freq", segment.center_freq or 0)
             if segment.time is not None:
                 yield time_tag(segment.time)

@@ -25,6 +25,7 @@ SNR_IN_NAME = re.compile(r"(-?\d{1,3})dB")
 WINDOWS = (1024, 4096)
 """The limits of a device's window, which is otherwise about half of a typical transmission."""
 FILES_SAMPLED = 20
+WIDTHS_A_RATE = 1.2
 ROWS_AT_ONCE = 1024
 WIDEFT_DEPTH = 4
 
@@ -72,21 +73,24 @@ def capture_spec(labels: dict[Path, str | None], request: Request) -> InputSpec:
     if task == "modulation":
         return InputSpec(task, request.window or WINDOWS[0])
     paths = [path for path, label in labels.items() if label] or list(labels)
-    rates, centres, seconds = [], [], []
+    rates, centres, seconds, widest = [], [], [], 0.0
     for path in paths[:: math.ceil(len(paths) / FILES_SAMPLED)]:
         try:
             with blaming(path):
                 recording = open_recording(path, request.hints)
-                main = None if request.window else main_signal(recording)
+                main = main_signal(recording)
         except SscsrError as error:
             failure = error
             continue
         rates.append(recording.sample_rate)
         centres.append(recording.segments[0].center_freq)
-        seconds += [(main.end - main.start) / recording.sample_rate] if main else []
+        if main:
+            seconds.append((main.place.end - main.place.start) / main.segment.sample_rate)
+            widest = max(widest, main.place.high - main.place.low)
     if not rates:
         raise failure
-    sample_rate = statistics.mode(rates)
+    # The recorder saves a narrow signal at a low rate, which may be too low for another class.
+    sample_rate = statistics.mode([rate for rate in rates if rate >= WIDTHS_A_RATE * widest] or [max(rates)])
     half = max(statistics.median(seconds or [0]) * sample_rate / 2, WINDOWS[0])
     window = request.window or min(2 ** int(math.log2(half)), WINDOWS[1])
     return InputSpec(task, window, sample_rate, statistics.mode(centres) if task == "fingerprint" else None)

@@ -15,19 +15,19 @@ from sscsr.detect.slab import Slab
 from sscsr.detect.spectrogram import Grid
 from sscsr.detect.track import Box
 from sscsr.detect.tracker import LOOK_BACK, MAX_TRACKS, Tracker
-from sscsr.dsp import finite, power, strongest_part, transform_size
-from sscsr.history import History
-from sscsr.workers import Workers
+from sscsr.dsp import finite, power, strongest_part
+from sscsr.fourier import transform_size
+from sscsr.history import PAGE, History
 
 log = logging.getLogger(__name__)
 
 KEPT = 1 << 21
 """Samples. A longer box is judged by its latest part."""
-BATCH = 1 << 18
-"""Samples."""
 PROBED = 1 << 16
 PROBE_EVERY = 1 << 23
 """Samples that the floor is tested on, and between its tests."""
+SURE = 7
+"""Log-odds. Above these, the network has seen more than the shape of a filter."""
 LEAST_DEFLECTION = 6
 """Standard deviations of the noise's energy in a box, by which the signal must exceed it."""
 SHORTEST = 48
@@ -48,7 +48,7 @@ class Witness(Protocol):
 
 
 class Detector:
-    """Reads the stream from `history`, which its owner fills, and must keep from `oldest_needed` on."""
+    """Reads the stream from `history`, which its owner fills, and keeps for `KEPT` samples before `position`."""
 
     def __init__(
         self,
@@ -56,12 +56,11 @@ class Detector:
         sample_rate: float,
         interval: float,
         sensitivity: float = DEFAULT_SENSITIVITY,
-        workers: Workers | None = None,
         witness: Witness | None = None,
     ) -> None:
         """`interval`: samples between the boxes of a signal that goes on."""
-        self._history, self._witness = history, witness
-        self._settings = sample_rate, interval, least_odds(sensitivity), workers or Workers()
+        self.history, self._witness = history, witness
+        self._settings = sample_rate, interval, least_odds(sensitivity)
         self._use(Grid.for_rate(sample_rate))
         self.position = 0
         """Of the next slab."""
@@ -70,9 +69,9 @@ class Detector:
         self._reported_left_out = 0
 
     def _use(self, grid: Grid) -> None:
-        sample_rate, interval, odds, workers = self._settings
+        sample_rate, interval, odds = self._settings
         self.grid = grid
-        self._scanner = Scanner(grid, max(CONTOUR, odds / 4), workers)
+        self._scanner = Scanner(grid, max(CONTOUR, odds / 4))
         self._tracker = Tracker(grid, sample_rate, interval)
         self._least_odds = odds
 
@@ -85,24 +84,16 @@ class Detector:
     def open_tracks(self) -> set[int]:
         return {track.number for track in self._tracker.tracks}
 
-    @property
-    def oldest_needed(self) -> int:
-        return max(0, self.position - KEPT)
+    def advance(self) -> Iterator[Box]:
+        """Go through the whole slabs that the history holds, a page at a time."""
+        while whole := min(self.history.end - self.position, PAGE - self.position % PAGE) // self.grid.slab:
+            samples = self.history.read(self.position, self.position + whole * self.grid.slab)
+            for slab in self._scanner.scan(self.position, samples):
+                yield from self._follow(slab)
 
-    def advance(self) -> Iterator[list[Box]]:
-        """Go through the whole slabs that the history holds. Gives the boxes that each completes, if there are any."""
-        size = self.grid.slab
-        stop = self._history.end - (self._history.end - self.position) % size
-        starts = range(self.position, stop, BATCH)
-        for slab in self._scanner.scan(
-            (start, self._history.read(start, min(start + BATCH, stop))) for start in starts
-        ):
-            if boxes := self._follow(slab):
-                yield boxes
-
-    def finish(self) -> Iterator[list[Box]]:
+    def finish(self) -> Iterator[Box]:
         """The stream has ended."""
-        length = self._history.end
+        length = self.history.end
         if length < self.grid.slab:
             self._use(Grid.for_length(length))
         if length < (LOOK_BACK + 1) * self.grid.slab:
@@ -111,13 +102,13 @@ class Detector:
         if length > self.position:
             # The last slab reaches back over the one before it. Padding would be a step in the noise.
             start = max(0, length - self.grid.slab)
-            (slab,) = self._scanner.scan([(start, np.resize(self._history.read(start, length), self.grid.slab))])
+            (slab,) = self._scanner.scan(start, np.resize(self.history.read(start, length), self.grid.slab))
             slab.fresh = self.position
-            yield self._follow(slab)
-        yield self._real(self._tracker.finish())
+            yield from self._follow(slab)
+        yield from self._real(self._tracker.finish())
 
     def _follow(self, slab: Slab) -> list[Box]:
-        self.position = min(slab.end, self._history.end)
+        self.position = min(slab.end, self.history.end)
         if slab.usable and slab.start >= self._next_probe:
             self._next_probe = slab.start + PROBE_EVERY
             band = floor_signal(slab, self._read(0, self.position, self.position, PROBED))
@@ -137,11 +128,15 @@ class Detector:
         return boxes and self._real(boxes)
 
     def _read(self, start: int, end: int, around: int, most: int) -> np.ndarray:
-        return finite(self._history.read(*strongest_part(max(start, self.oldest_needed), end, around, most)))
+        return finite(self.history.read(*strongest_part(max(start, self.position - KEPT), end, around, most)))
 
     def _real(self, boxes: list[Box]) -> list[Box]:
         kept = []
-        for box in (box._replace(end=min(box.end, self.position)) for box in boxes if box.start < self.position):
+        for box in (
+            box._replace(end=min(box.end, self.position), now=self.position)
+            for box in boxes
+            if box.start < self.position
+        ):
             if not (reason := self._objection(box)):
                 kept.append(box)
             elif self._witness:
@@ -168,7 +163,12 @@ class Detector:
 
     def _is_floor(self, box: Box) -> bool:
         lasting = box.end - box.start >= min(self.grid.slab, self.position)
-        if not lasting or self._floor_signal or not may_be_floor(box, box.start == 0 or box.unchanged):
+        if (
+            not lasting
+            or self._floor_signal
+            or box.odds > SURE
+            or not may_be_floor(box, box.start == 0 or box.unchanged)
+        ):
             return False
         return not is_signal(self._read(box.start, box.end, box.end, PROBED), box.low, box.high)
 

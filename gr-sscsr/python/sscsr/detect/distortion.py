@@ -5,16 +5,16 @@ function of the strong signals' samples, and is coherent with that function.
 """
 
 import numpy as np
-from scipy import fft
 
 from sscsr.detect.track import Box
-from sscsr.dsp import power, smooth
+from sscsr.dsp import phasor, power, smooth
+from sscsr.fourier import transform, transform_size
 
 OVERLOAD = 100
 """A signal with this many times the power of the whole band's noise may overload a receiver."""
 PRODUCT_DEPTH = 8
 """A product is at least this much weaker than its cause."""
-CYCLES = 128
+CYCLES = 64
 """Of the weak signal, that are compared. Unrelated signals have a coherence of about the inverse of this."""
 STRONG_DEPTH = 300
 HARMONICS = np.array([-1, -3, 5, -7, 9, 2, -2, 3])
@@ -28,16 +28,21 @@ def may_be_product(box: Box) -> bool:
 
 def is_product(samples: np.ndarray, low: float, high: float) -> bool:
     """Of the band from `low` to `high` cycles a sample."""
-    count = len(samples)
-    taper = np.hanning(count).astype(np.float32)
-    spectrum = fft.fft(samples / (np.abs(samples).max() + np.float32(1e-30)) * np.sqrt(taper))
+    count = transform_size(len(samples))
+    taper = np.pad(np.hanning(len(samples)).astype(np.float32), (0, count - len(samples)))
+    samples = np.pad(samples, (0, count - len(samples)))
+    spectrum = transform(samples / (np.abs(samples).max() + np.float32(1e-30)) * np.sqrt(taper))
     band = np.arange(round(low * count), round(high * count) + 1) % count
-    density = smooth(power(spectrum), 9, "wrap")
+    density = smooth(power(spectrum), 9)
     density[band] = 0
-    strong = fft.ifft(spectrum * (density > density.max() / STRONG_DEPTH)) / np.sqrt(taper + np.float32(1e-3))
-    amplitude, angles = np.abs(strong), HARMONICS[:, None].astype(np.float32) * np.angle(strong)
-    candidates = np.concatenate([amplitude * (np.cos(angles) + 1j * np.sin(angles)), [strong * amplitude**2]])
-    products = fft.fft(candidates * taper)[:, band]
-    own = fft.fft(samples * taper)[band].astype(complex)
+    strong = transform(spectrum * (density > density.max() / STRONG_DEPTH), kind="backward")
+    strong *= 1 / (count * np.sqrt(taper + np.float32(1e-3)))
+    amplitude, angles = (
+        np.abs(strong),
+        HARMONICS[:, None].astype(np.float32) * (np.angle(strong) / np.float32(2 * np.pi)),
+    )
+    candidates = np.concatenate([amplitude * phasor(angles), [strong * amplitude**2]])
+    products = transform(candidates * taper)[:, band]
+    own = transform(samples * taper)[band].astype(complex)
     shared = power(np.einsum("pf,f->p", products, own.conj()))
     return bool(np.any(shared > COHERENT * power(products).sum(1) * power(own).sum()))

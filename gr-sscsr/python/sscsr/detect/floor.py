@@ -34,9 +34,11 @@ def may_be_floor(box: Box, from_the_start: bool) -> bool:
 def _bins(samples: np.ndarray, low: float, high: float) -> np.ndarray:
     """Of a band in cycles a sample. White noise of power 1 has power 1 in each."""
     # Soft ends, or the cut itself is a click that stands out wherever the noise is low.
-    ramp = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]).astype(np.float32) / 256
-    tapered = samples * (np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2 / np.float32(len(samples) ** 0.5))
-    return Spectrum(tapered - tapered.mean()).band(low, high)[1]
+    ramp = np.hanning(512)[: min(256, len(samples))]
+    tapered = (samples - samples.mean()) * np.float32(len(samples) ** -0.5)
+    tapered[: len(ramp)] *= ramp
+    tapered[::-1][: len(ramp)] *= ramp
+    return Spectrum(tapered).band(low, high)[1]
 
 
 def is_signal(samples: np.ndarray, low: float, high: float) -> bool:
@@ -65,7 +67,7 @@ def floor_signal(slab: Slab, samples: np.ndarray) -> Band | None:
 
 
 def with_floor_signal(slab: Slab, band: Band, level: float) -> list[Band] | None:
-    """The slab's bands, with `band` in place of its own parts. None once it no longer has about that `level` of power."""
+    """The slab's bands, with `band` in place of its own parts. None once its power falls far below `level`."""
     if not level / 4 < slab.band_power(band.low, band.high):
         return None
     density = level / (band.high - band.low)

@@ -14,6 +14,7 @@ THRESHOLD_SHARE = 1 / 3
 """Of a weak signal's power. Looks are added until the threshold is this far above the noise."""
 DEPTH = 200
 """What is this much weaker than the signal counts as off."""
+CLEAR_OF_NOISE = 3
 EDGE_DEPTH = 20
 """A span starts and ends within this factor of its own mean power, so noise beside it does not lengthen it."""
 FOLLOWING_DEPTH = 10
@@ -63,13 +64,15 @@ def find_spans(envelope: Envelope, density: float, hang: float, known_power: flo
     window = math.ceil(looks_needed(power / noise) / looks)
     if 2 * window <= frames:
         least = noise * (TAIL / math.sqrt(looks * window) + SKEW / (looks * window))
-        threshold = noise + max(least, power / (DEPTH if known_power is None else FOLLOWING_DEPTH))
-        on = np.flatnonzero((smooth(levels, window, "reflect") if window > 1 else levels) > threshold)
+        # Real noise is seldom Gaussian, so beside a strong signal a span must also be well clear of it.
+        deep = max(power / DEPTH, CLEAR_OF_NOISE * noise) if known_power is None else math.inf
+        threshold = noise + max(least, min(deep, power / FOLLOWING_DEPTH))
+        on = np.flatnonzero((smooth(levels, window) if window > 1 else levels) > threshold)
         if len(on):
             return _joined(on, levels[on] - density * share, max(hang / frame, DIP_WINDOWS * window), frame)
         if known_power is not None:
             return []
-    excess = float(levels.mean()) - density * share
+    excess = float(levels.sum()) / frames - density * share
     if known_power is not None and excess < known_power / 2:
         return []
     return [Span(0, frames * frame, max(excess, 1e-3 * noise), frames * frame, frames * frame // 2)]

@@ -43,8 +43,8 @@ def match(tracks: list[Track], slab: Slab) -> Matches:
                 break
     parts = defaultdict(list)
     for band in (band for index, band in enumerate(bands) if index not in taken):
-        if (track := _owner(band, tracks, slab, matches)) is not None:
-            parts[track].append(band)
+        if (owner := _owner(band, tracks, slab, matches)) is not None:
+            parts[owner].append(band)
     for track, some in parts.items():
         if len(some) > 1 and _outvoted([track]):
             matches.overruled.append(track)

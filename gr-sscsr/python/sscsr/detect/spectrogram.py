@@ -9,10 +9,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+
+from sscsr.fourier import planned
 
 BIN_HZ = 250
 FEWEST_BINS, MOST_BINS = 256, 8192
+PIECE = 1 << 16
+"""Samples that are transformed together. More would not stay in the cache."""
 COARSENING = 32
 """A coarse bin spans this many fine bins, and a fine frame this many coarse frames."""
 
@@ -58,18 +61,23 @@ class Spectrograms(NamedTuple):
 
 
 @cache
-def _taper(bins: int, length: int) -> np.ndarray:
+def _taper(bins: int) -> np.ndarray:
     """Hann windows end to end, for I and Q in turn. NumPy multiplies long rows faster than short ones."""
     hann = np.hanning(bins + 1)[:-1]
     centred = hann * (-1) ** np.arange(bins)  # alternating signs put 0 Hz in the middle bin
-    return np.tile(centred / np.sqrt(np.sum(hann**2)), length // bins).repeat(2).astype(np.float32)
+    return np.tile(centred / np.sqrt(np.sum(hann**2)), PIECE // bins).repeat(2).astype(np.float32)
 
 
 def amplitudes(samples: np.ndarray, bins: int) -> np.ndarray:
     """`[..., frames, bins]` of complex64 `[..., frames * bins]`."""
-    length = samples.shape[-1] if samples.ndim > 1 else bins
-    tapered = samples.view(np.float32).reshape(-1, 2 * length) * _taper(bins, length)
-    return np.abs(fft.fft(tapered.view(np.complex64).reshape(*samples.shape[:-1], -1, bins), overwrite_x=True))
+    values, result = samples.reshape(-1).view(np.float32), np.empty(samples.size, np.float32)
+    for start in range(0, samples.size, PIECE):
+        piece = values[2 * start : 2 * (start + PIECE)]
+        with planned((len(piece) // (2 * bins), bins)) as plan:
+            np.multiply(piece, _taper(bins)[: len(piece)], out=plan.input_array.view(np.float32).reshape(-1))
+            plan.execute()
+            np.abs(plan.output_array.reshape(-1), out=result[start : start + PIECE])
+    return result.reshape(*samples.shape[:-1], -1, bins)
 
 
 def spectrograms(slabs: np.ndarray, grid: Grid) -> Spectrograms:

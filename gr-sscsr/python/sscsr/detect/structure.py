@@ -1,9 +1,9 @@
 """Is what fills a band a signal, or only filtered noise? A spectrogram cannot tell, but the samples can."""
 
 import numpy as np
-from scipy import fft, ndimage
 
 from sscsr.dsp import power, smooth
+from sscsr.fourier import transform, transform_size
 
 GAUSSIAN_RATIO = 4 / np.pi
 """E|x|^2 / (E|x|)^2 of Gaussian noise. PSK gives about 1.07, and 64QAM 1.15."""
@@ -15,6 +15,7 @@ LONGEST_SYMBOL = 8192
 """Of OFDM, in samples at the signal's own bandwidth."""
 LINE = 8
 """A bin this far above those around it is a spur or a DC offset."""
+TONE_SHARE = 0.08
 
 
 def has_structure(bins: np.ndarray) -> bool:
@@ -23,20 +24,20 @@ def has_structure(bins: np.ndarray) -> bool:
         return False
     bins = bins / (np.abs(bins).max() + np.float32(1e-30))
     strength = power(bins)
-    level = np.maximum(smooth(np.minimum(strength, 20 * np.median(strength)), len(bins) // 8), 1e-12)
-    bins = bins * (strength < LINE * level)  # a tone has a steady envelope too
-    departure = _departure(bins)
+    level = np.maximum(smooth(np.minimum(strength, 20 * np.median(strength[::7])), len(bins) // 8), 1e-12)
+    # A strong tone has a steady envelope too. Weak lines stay, as a signal that repeats itself is made of them.
+    departure = _departure(bins * (strength < TONE_SHARE * strength.sum() + LINE * level))
     if departure < STEADIER - 1.2 / np.sqrt(len(bins)):
         return True
-    flat = (bins / np.sqrt(level)).astype(np.complex64)  # so that a slope does not look like a rhythm
-    samples = fft.ifft(flat, fft.next_fast_len(2 * len(bins)))
+    flat = (bins * ((strength < LINE * level) / np.sqrt(level))).astype(np.complex64)  # no slope or spur is a rhythm
+    samples = transform(flat / np.float32(len(flat) ** 0.5), transform_size(2 * len(bins)), "backward")
     # Interpolated noise has a clock too, so the envelope must also be somewhat steady.
     return (departure < STEADIER / 3 and _has_symbol_clock(samples, len(bins))) or _has_cyclic_prefix(flat, samples)
 
 
 def _departure(bins: np.ndarray) -> float:
     """Of the envelope from that of Gaussian noise."""
-    envelope = np.abs(fft.ifft(bins, fft.next_fast_len(len(bins)))).astype(np.float64)
+    envelope = np.abs(transform(bins, transform_size(len(bins)), "backward")).astype(np.float64)
     pieces = envelope[: len(envelope) // PIECES * PIECES].reshape(PIECES, -1)
     ratios = (np.mean(pieces**2, axis=1) + GAUSSIAN_RATIO * 1e-30) / (np.mean(pieces, axis=1) ** 2 + 1e-30)
     # The median ignores a burst or a gain step in a few of the pieces.
@@ -45,7 +46,7 @@ def _departure(bins: np.ndarray) -> float:
 
 def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
     """One line in the envelope's spectrum, near the signal's `width` in bins. Periodic clicks make many."""
-    lines = power(fft.rfft(power(samples)))[width // 3 : width]
+    lines = power(transform(power(samples), kind="real"))[width // 3 : width]
     contrast = lines / (smooth(lines, max(100, width // 16)) + 1e-30)
     return 1 <= np.count_nonzero(contrast > np.log(width) + 7) <= 3
 
@@ -53,13 +54,13 @@ def _has_symbol_clock(samples: np.ndarray, width: int) -> bool:
 def _has_cyclic_prefix(flat: np.ndarray, samples: np.ndarray) -> bool:
     """OFDM repeats itself one symbol later, but only for a part of each symbol; spurs and echoes do so always."""
     size = len(samples)
-    correlation = np.abs(fft.rfft(power(flat), size))[: min(2 * LONGEST_SYMBOL, size // 8)]
+    correlation = np.abs(transform(power(flat), size, "real"))[: min(2 * LONGEST_SYMBOL, size // 8)]
     if len(correlation) < 4 * SHORTEST_SYMBOL:
         return False
-    peaks = (correlation - 3 * ndimage.median_filter(correlation, 31))[2 * SHORTEST_SYMBOL :]
+    peaks = (correlation - 3 * smooth(correlation, 63))[2 * SHORTEST_SYMBOL :]
     lag = int(peaks.argmax()) + 2 * SHORTEST_SYMBOL
     if peaks.max() <= max(0.02, 2.5 / np.sqrt(len(flat))) * correlation[0]:
         return False
-    rhythm = power(fft.fft(samples * np.roll(samples, lag).conj()))
+    rhythm = power(transform(samples * np.roll(samples, lag).conj()))
     symbol_rates = rhythm[int(size / lag / 1.6) : int(size / lag / 1.015) + 1]
     return bool(symbol_rates.max() > 20 * np.median(rhythm[: 8 * size // lag]))

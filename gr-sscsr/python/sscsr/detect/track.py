@@ -44,6 +44,8 @@ class Box(NamedTuple):
     unchanged: bool
     """It has the power and the band of the interval before it."""
     goes_on: bool
+    now: int = 0
+    """How far the stream had been read when the box was complete."""
 
     @property
     def snr(self) -> float:
@@ -111,7 +113,7 @@ class Track:
         self.began = self.start = start
 
     def sight(self, band: Band, duration: int) -> None:
-        """Average in a band that the network saw for `duration` samples. A pause, in which FM is narrow, counts little."""
+        """Average in a band that was seen for `duration` samples. A pause, in which FM is narrow, counts little."""
         weight = duration * (band.high - band.low)
         self._weight += weight
         share = weight / self._weight

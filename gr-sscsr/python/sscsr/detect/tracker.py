@@ -84,19 +84,18 @@ class Tracker:
         loudest = max((track.power for track in self.tracks if track.end > slab.start), default=0)
         for track in list(self.tracks):
             track.loudest = max(track.loudest, loudest)
-            if track.end < slab.end and slab.end - track.end > track.hang(self._sample_rate, self._grid) + self._frame(
-                track
-            ):
+            if track.end < slab.end and slab.end - track.end > self._longest_gap(track):
                 self._end(track)
             elif track.end - track.start >= self._interval:
                 self._report(track, goes_on=True)
 
-    def _frame(self, track: Track) -> float:
-        """Samples. A frame's window hides its edges, so a gap is known no better than this."""
-        return self._grid.bins if track.width < NARROW_BINS else self._grid.bins / 16
+    def _longest_gap(self, track: Track) -> float:
+        """Samples. A frame's window hides its edges, so a gap is known no better than to a frame."""
+        frame = self._grid.bins if track.width < NARROW_BINS else self._grid.bins / 16
+        return track.hang(self._sample_rate, self._grid) + frame
 
     def _steady(self, slab: Slab, seen: dict[Track, Band]) -> dict[Track, float]:
-        """The power of each narrow track that simply goes on through the slab. One test for all saves most of the time."""
+        """The power of each narrow track that simply goes on through the slab. They are all tested at once."""
         running = [
             track for track, band in seen.items() if track.end >= slab.start and band.high - band.low < NARROW_BINS
         ]
@@ -120,6 +119,8 @@ class Tracker:
             if slab.start + span.end <= slab.fresh:
                 continue
             start = max(slab.start + span.start, slab.fresh)
+            if track is not None and self._is_tail(track, span):
+                continue
             if track is not None and not self._continues(track, start, span, step):
                 if track.unseen:
                     self._coast(slab, track, start)
@@ -136,45 +137,44 @@ class Tracker:
             track.sight(band, span.end - span.start)
 
     def _continues(self, track: Track, start: int, span: Span, step: float) -> bool:
-        if start - track.end > track.hang(self._sample_rate, self._grid) + self._frame(track):
+        if start - track.end > self._longest_gap(track):
             return False
-        # A transmitter's power is still rising in its first moment and falling in its last.
-        briefest = min(track.end - track.began, span.end - span.start) * track.width / self._grid.bins
-        return briefest < PULSE_CYCLES or track.power / step < span.power < track.power * step
+        rising = (track.end - track.began) * track.width < PULSE_CYCLES * self._grid.bins  # in its first moment
+        return track.power / step < span.power and (rising or span.power < track.power * step)
 
-    def _own_spans(self, slab: Slab, track: Track) -> list[Span]:
+    def _is_tail(self, track: Track, span: Span) -> bool:
+        """A brief, far weaker span says nothing: it may be the transmitter's last moment, or its successor's first."""
+        return span.power < track.power / SUCCESSOR and span.on * track.width < PULSE_CYCLES * self._grid.bins
+
+    def _own_spans(self, slab: Slab, track: Track, start: int, end: int) -> list[Span]:
+        """Those between two positions in which the track's band has about the track's power."""
         envelope = slab.envelope(track.low, track.high, track.noise)
-        return find_spans(envelope, track.noise, track.hang(self._sample_rate, self._grid), track.power)
+        first, stop = (round(max(0, position - slab.start) / envelope.frame) for position in (start, end))
+        if not len(levels := envelope.levels[first:stop]):
+            return []
+        hang, shift = track.hang(self._sample_rate, self._grid), first * envelope.frame
+        return [
+            Span(span.start + shift, span.end + shift, min(span.power, track.power), span.on, span.strongest + shift)
+            for span in find_spans(envelope._replace(levels=levels), track.noise, hang, track.power)
+            if span.power < FOLLOWING_DEPTH * track.power
+        ]
 
     def _coast(self, slab: Slab, track: Track, until: int) -> None:
         """Follow a track by its power alone, as the network misses a signal's last moment, and a faint one at times."""
-        for span in self._own_spans(slab, track):
-            start, end = slab.start + span.start, min(slab.start + span.end, until)
-            near = start - track.end <= track.hang(self._sample_rate, self._grid) + self._frame(track)
-            if (
-                near
-                and end > max(start, track.end)
-                and (span.power < FOLLOWING_DEPTH * track.power or end == until < slab.end)
-            ):
-                track.extend(slab, span._replace(end=end - slab.start, power=min(span.power, track.power)))
+        for span in self._own_spans(slab, track, slab.fresh, until):
+            if slab.start + span.start - track.end <= self._longest_gap(track):
+                track.extend(slab, span)
 
     def _look_back(self, track: Track, slab: Slab) -> None:
-        hang = track.hang(self._sample_rate, self._grid)
-        if track.start - slab.fresh > hang:
+        gap = self._longest_gap(track)
+        if track.start - slab.fresh > gap:
             return
         others = (other for other in (*self._ended, *self.tracks) if other.low < track.high and track.low < other.high)
-        earliest = max(
-            (other.end for other in others if 2 * shared(other, track) > min(other.width, track.width)), default=0
-        )
+        on_channel = (other for other in others if 2 * shared(other, track) > min(other.width, track.width))
+        earliest = max((other.end for other in on_channel), default=0)
         for earlier in reversed(self._recent):
-            spans = (
-                self._own_spans(earlier, track) if track.start - earlier.end <= hang and track.start > earliest else []
-            )
-            if (
-                not spans
-                or track.start - earlier.start - spans[-1].end > hang
-                or spans[-1].power > FOLLOWING_DEPTH * track.power
-            ):
+            spans = self._own_spans(earlier, track, earliest, earlier.end) if track.start - earlier.end <= gap else []
+            if not spans or track.start - earlier.start - spans[-1].end > gap:
                 return
             track.extend_back(min(track.start, max(earlier.start + spans[-1].start, earliest)))
 

@@ -5,17 +5,21 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from sscsr.dsp import finite, phasor
+from sscsr.dsp import finite, phasor, raised_cosine
+from sscsr.fourier import planned, transform, transform_size
 from sscsr.history import History
 
 FLAT_SHARE = 0.75
 """Of a channel's rate, which its filter passes unchanged. As much of each frame is kept, and the rest overlaps."""
 FEWEST_BINS = 64
 """In a channel. With fewer, its filter would ring for longer than the frames overlap."""
-BLOCK = 1 << 16
-"""Samples that are transformed together."""
+SIZE = 4096
+HOP = int(SIZE * FLAT_SHARE)
+MARGIN = (SIZE - HOP) // 2
+"""Samples."""
+BLOCK = 10
+"""Frames that are transformed together."""
 
 
 class Excerpt(NamedTuple):
@@ -36,60 +40,65 @@ class Excerpt(NamedTuple):
 @cache
 def _response(bins: int) -> np.ndarray:
     """From the lowest frequency up."""
-    into_slope = np.clip((np.abs(np.arange(bins) / bins - 0.5) - FLAT_SHARE / 2) / ((1 - FLAT_SHARE) / 2), 0, 1)
-    return (np.cos(np.pi / 2 * into_slope) ** 2).astype(np.float32)
+    slope = (1 - FLAT_SHARE) / (1 + FLAT_SHARE)
+    return raised_cosine(slope)((np.arange(bins) / bins - 0.5) * (1 + slope)).astype(np.complex64)
 
 
 class Channeliser:
-    """Overlap-save. Frame k gives the samples from k times `hop`, so an excerpt depends on the stream alone."""
+    """Overlap-save. Frame k gives the samples from k times `HOP`, so an excerpt depends on the stream alone."""
 
-    def __init__(self, history: History, size: int) -> None:
-        self._history, self._size = history, size
-        self.hop = int(size * FLAT_SHARE)
-        self.margin = (size - self.hop) // 2
-        self._block_frames = max(1, BLOCK // size // 2)
+    def __init__(self, history: History) -> None:
+        self._history = history
         self._blocks: dict[int, np.ndarray] = {}
 
     def decimation(self, span: float) -> int:
         """The most that keeps `span` cycles a sample."""
-        return min(1 << max(0, math.floor(math.log2(FLAT_SHARE / span))), self._size // FEWEST_BINS)
+        return min(1 << max(0, math.floor(math.log2(FLAT_SHARE / span))), SIZE // FEWEST_BINS)
 
     def forget(self, before: int) -> int:
         """Gives the position from which the history is still needed."""
-        first = before // (self.hop * self._block_frames)
+        first = before // (HOP * BLOCK)
         self._blocks = {block: spectra for block, spectra in self._blocks.items() if block >= first}
-        return first * self.hop * self._block_frames - self.margin
+        return first * HOP * BLOCK - MARGIN
 
     def cut(self, start: int, end: int, centre: float, span: float, now: int) -> Excerpt:
         """The band of `span` around `centre`. Samples from `now` on count as 0, as they may not have come yet."""
         decimation = self.decimation(span)
         if decimation == 1:
             return Excerpt(finite(self._history.read(start, end)).copy(), start, 1, 0.0)
-        size, bins = self._size, self._size // decimation
-        middle = round(centre * size)
-        first, stop = start // self.hop, (end - 1) // self.hop + 1
-        low = (middle - bins // 2) % size
-        columns = slice(low, low + bins) if low + bins <= size else np.arange(low, low + bins) % size
-        blocks = range(first // self._block_frames, (stop - 1) // self._block_frames + 1)
-        channel = np.concatenate([self._spectra(block, now)[:, columns] for block in blocks])
-        channel = channel[first % self._block_frames :][: stop - first]
+        bins = SIZE // decimation
+        middle = round(centre * SIZE)
+        first, stop = start // HOP, (end - 1) // HOP + 1
+        low = (middle - bins // 2) % SIZE
+        columns = slice(low, low + bins) if low + bins <= SIZE else np.arange(low, low + bins) % SIZE
+        blocks = range(first // BLOCK, (stop - 1) // BLOCK + 1)
         # Each frame's transform takes its own first sample for time 0, so the shift's phase must be carried on.
-        channel *= phasor((np.arange(first, stop) * self.hop - self.margin) * -middle % size / size)[:, None]
-        channel *= _response(bins) / decimation
-        frames = fft.ifft(fft.ifftshift(channel, axes=1), overwrite_x=True)
-        kept = frames[:, self.margin // decimation : (self.margin + self.hop) // decimation].ravel()
-        return Excerpt(kept, first * self.hop, decimation, middle / size).between(start, max(end, start + decimation))
+        turns = phasor((np.arange(first, stop) * HOP - MARGIN) * -middle % SIZE / SIZE)[:, None]
+        skipped = first % BLOCK
+        with planned((transform_size(stop - first), bins), "backward") as plan, np.errstate(all="ignore"):
+            channel = np.concatenate([self._spectra(block, now)[:, columns] for block in blocks])
+            plan.input_array[stop - first :] = 0
+            np.multiply(
+                channel[skipped : skipped + stop - first], _response(bins), out=plan.input_array[: stop - first]
+            )
+            plan.execute()
+            inner = plan.output_array[: stop - first, MARGIN // decimation : (MARGIN + HOP) // decimation]
+            kept = (inner * (turns * np.float32(1 / SIZE))).ravel()
+        kept[1::2] *= -1  # the channel's centre was its middle bin, not its first
+        return Excerpt(finite(kept), first * HOP, decimation, middle / SIZE).between(
+            start, max(end, start + decimation)
+        )
 
     def _spectra(self, block: int, now: int) -> np.ndarray:
         """`[frames, size]`."""
-        start = block * self._block_frames * self.hop - self.margin
-        stop = start + (self._block_frames - 1) * self.hop + self._size
+        start = block * BLOCK * HOP - MARGIN
+        stop = start + (BLOCK - 1) * HOP + SIZE
         if stop <= now and block in self._blocks:
             return self._blocks[block]
-        samples = finite(self._history.read(max(start, 0), min(stop, now)))
+        samples = self._history.read(max(start, self._history.oldest), min(stop, now))
         if len(samples) < stop - start:
-            samples = np.pad(samples, (max(-start, 0), max(stop - now, 0)))
-        spectra = fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self.hop])
+            samples = np.pad(samples, (max(self._history.oldest - start, 0), max(stop - now, 0)))
+        spectra = transform(np.ndarray((BLOCK, SIZE), np.complex64, samples, strides=(8 * HOP, 8)))
         if stop <= now:
             self._blocks[block] = spectra
         return spectra

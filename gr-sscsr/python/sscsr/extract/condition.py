@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from sscsr.detect.detector import KEPT
 from sscsr.detect.track import Box
 from sscsr.dsp import (
     Spectrum,
+    block_sums,
+    central_band,
     occupied_band,
     phasor,
     power,
@@ -17,12 +18,12 @@ from sscsr.dsp import (
     runs,
     smooth,
     strongest_part,
-    unit_power,
 )
 from sscsr.extract.carrier import sideband_width
 from sscsr.extract.channeliser import FLAT_SHARE, Excerpt
 from sscsr.extract.signals import Need, Signal
 from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
+from sscsr.fourier import nearest_size, transform
 from sscsr.spec import InputSpec
 
 OCCUPANCY = 0.35
@@ -34,6 +35,7 @@ MIN_SAMPLES = 256
 MODULATION_PASSBAND = 0.58
 DEVICE_PASSBAND = 1 / 8
 """Shares of the model's band that the filter passes. A wide device gets more."""
+FILTER = raised_cosine(0.2)
 CARRIER_SHARE = 0.25
 NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
@@ -43,7 +45,7 @@ MEASURED_SNR = 2
 """Below this, the detector's box is a better estimate of the band than one excerpt gives."""
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
-MAX_WINDOWS = {"modulation": 8, "device": 16, "fingerprint": 16}
+MAX_WINDOWS = {"modulation": 4, "device": 16, "fingerprint": 16}
 
 
 class Conditioned(NamedTuple):
@@ -92,6 +94,8 @@ def condition(
     scaled, ratio = spec.task == "modulation", _ratio(box, spec, sample_rate) * excerpt.decimation
     box, spectrum = _in_excerpt(box, excerpt), Spectrum(excerpt.samples)
     centre, width, bandwidth = _measure(spectrum, box)
+    # The box speaks for the whole record, in which speech or data may have been wider than in this excerpt.
+    bandwidth = max(bandwidth, min(box.high - box.low, 2 * bandwidth))
     centre = round(centre * spectrum.size) / spectrum.size
     stream_centre = excerpt.shift + centre / excerpt.decimation
     if scaled:
@@ -102,13 +106,13 @@ def condition(
     if not scaled and not spec.conditioned and box.clear[1] - box.clear[0] > 0.999 and ratio == 1:
         samples = excerpt.samples  # as the data set had them
     else:
-        samples, ratio = _baseband(spectrum, centre, ratio, passband, box.clear, 0.03 if scaled else 0.005)
+        samples, ratio = _baseband(spectrum, centre, ratio, passband, box.clear, exact=not scaled)
         if spec.task == "fingerprint":
             known = center_freq is not None and spec.center_freq is not None
             retuned = (center_freq - spec.center_freq) / sample_rate if known else 0  # type: ignore[operator]
             samples = samples * phasor((stream_centre + retuned) * excerpt.decimation / ratio * np.arange(len(samples)))
 
-    samples = _trim(unit_power(samples))[: 2 * most * spec.window]
+    samples = _trim(samples)[: 2 * most * spec.window]
     symbols = recover_symbols(samples) if scaled and spec.conditioned and len(samples) >= 64 else None
     windows = _cut(samples if symbols is None else symbols, spec.window, most)
     if symbols is not None:
@@ -119,33 +123,31 @@ def condition(
 
 
 def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
-    """The signal's centre, the width that it is scaled by, and the width that holds 99% of its power if that is more."""
+    """The signal's centre, the width that it is scaled by, and that of 99% of its power if that is more."""
     boxed = box.high - box.low
     margin = MEASURED_MARGIN * boxed
-    frequencies, bins = spectrum.band(
-        max(box.low - margin, box.clear[0], -0.5), min(box.high + margin, box.clear[1], 0.5)
-    )
-    span = max(4, int(boxed * spectrum.size / 24))
-    strength = power(bins)
-    density = smooth(strength, span) / spectrum.duration
+    first, bins = spectrum.band(max(box.low - margin, box.clear[0], -0.5), min(box.high + margin, box.clear[1], 0.5))
+    span, strength = max(4, int(boxed * spectrum.size / 24)), power(bins)
+    step = span // 4
+    density = smooth(block_sums(strength, step), 4) / (step * spectrum.duration)
+    lowest, step_width = (first - 0.5) / spectrum.size, step / spectrum.size
     peak = density.max()
     above = density > max(box.noise * (1 + 4 / span**0.5), peak / MEASURED_DEPTH)
-    for first, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
-        apart = frequencies[first] > box.high or frequencies[stop - 1] < box.low
-        if apart and density[first:stop].mean() > NEIGHBOUR_SHARE * peak:
-            above[first:stop] = False
+    for start, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
+        apart = lowest + start * step_width > box.high or lowest + stop * step_width < box.low
+        if apart and density[start:stop].sum() > NEIGHBOUR_SHARE * peak * (stop - start):
+            above[start:stop] = False
     if not above.any() or box.snr < MEASURED_SNR:
         return (box.low + box.high) / 2, boxed, boxed
     density = np.maximum(density - box.noise, 0) * above
-    running = np.cumsum(density)
-    bandwidth = float(np.diff(np.searchsorted(running, running[-1] * np.array([0.005, 0.995])))[0]) / spectrum.size
-    first_bin, last_bin = occupied_band(density)
-    centre = float(frequencies[0]) + (first_bin + last_bin) / 2 / spectrum.size
-    width = (last_bin - first_bin) / spectrum.size
+    low, high = central_band(density, 0.005)
+    bandwidth = (high - low) * step_width
+    low, high = occupied_band(density)
+    centre, width = lowest + ((low + high) / 2 - 0.5) * step_width, (high - low) * step_width
     top = int(strength.argmax())
     # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
     if not box.clipped and strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum():
-        carrier = float(frequencies[top])
+        carrier = (first + top) / spectrum.size
         sidebands = sideband_width(spectrum, carrier, min(carrier - box.clear[0], box.clear[1] - carrier), box.noise)
         if sidebands > width:
             return carrier, sidebands, max(sidebands, bandwidth)
@@ -153,26 +155,32 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
 
 
 def _baseband(
-    spectrum: Spectrum, centre: float, ratio: float, passband: float, clear: tuple[float, float], tolerance: float
+    spectrum: Spectrum, centre: float, ratio: float, passband: float, clear: tuple[float, float], exact: bool
 ) -> tuple[np.ndarray, float]:
-    """The samples at `ratio` times the stream's rate, to within `tolerance`, and the exact ratio."""
+    """The samples at `ratio` times the stream's rate, or within 3% of it unless `exact`; and the true ratio."""
     size = max(8, round(spectrum.size * ratio))
-    fast = fft.next_fast_len(size)
-    size = fast if fast < size * (1 + tolerance) else size
+    size = size if exact else nearest_size(size)
     ratio = size / spectrum.size
     reach = min(ratio / 2, 0.6 * passband)
-    frequencies, bins = spectrum.band(max(centre - reach, clear[0]), min(centre + reach, clear[1]))
-    offsets = frequencies - centre
-    shifted = np.zeros(size, np.complex64)
-    response = raised_cosine(0.2)((offsets / passband).astype(np.float32))
-    shifted[np.rint(offsets * spectrum.size).astype(int) % size] = bins * response
-    return fft.ifft(shifted, overwrite_x=True)[: max(8, round(spectrum.duration * ratio))], ratio
+    first, bins = spectrum.band(max(centre - reach, clear[0]), min(centre + reach, clear[1]))
+    first -= round(centre * spectrum.size)
+    bins = bins[:size] * np.float32(1 / spectrum.size)
+    bins *= FILTER(np.arange(first, first + len(bins), dtype=np.float32) / np.float32(passband * spectrum.size))
+    shifted, at = np.zeros(size, np.complex64), first % size
+    shifted[at : at + len(bins)], shifted[: max(0, at + len(bins) - size)] = bins[: size - at], bins[size - at :]
+    return transform(shifted, kind="backward")[: max(8, round(spectrum.duration * ratio))], ratio
 
 
 def _trim(samples: np.ndarray) -> np.ndarray:
-    level = smooth(power(samples), 16)
-    on = np.flatnonzero(level >= QUIET * quantile(level[::4], 0.98))
-    return samples[on[0] : on[-1] + 1] if on[-1] - on[0] >= 32 else samples
+    """At unit power, and without its quiet ends."""
+    blocks = block_sums(power(samples), 8)
+    samples = samples * np.float32((8 * len(blocks) / (float(blocks.sum()) + 1e-36)) ** 0.5)
+    level = blocks[1:] + blocks[:-1]
+    if len(level) < 4:
+        return samples
+    (on,) = (level >= QUIET * quantile(level, 0.98)).nonzero()
+    first, stop = 8 * on[0] + 8 * bool(on[0]), 8 * on[-1] + (8 if on[-1] < len(level) - 1 else 24)
+    return samples[first:stop] if stop - first >= 32 else samples
 
 
 def _cut(samples: np.ndarray, window: int, most: int) -> np.ndarray:
@@ -180,7 +188,8 @@ def _cut(samples: np.ndarray, window: int, most: int) -> np.ndarray:
     if len(samples) <= window:
         return samples[None]
     count = round(len(samples) / window + 0.2)
-    starts = np.minimum(np.arange(count) * window, (len(samples) - window) // SAMPLES_PER_SYMBOL * SAMPLES_PER_SYMBOL)
-    windows = np.lib.stride_tricks.sliding_window_view(samples, window)[starts]
-    levels = power(windows).mean(1)
+    last = (len(samples) - window) // SAMPLES_PER_SYMBOL * SAMPLES_PER_SYMBOL
+    windows = np.array([samples[min(index * window, last) :][:window] for index in range(count)])
+    values = windows.view(np.float32)
+    levels = np.einsum("wv,wv->w", values, values)
     return windows[levels >= QUIET * quantile(levels, 0.9)][:most]

@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.detect import DEFAULT_SENSITIVITY
-from sscsr.detect.detector import Detector, Witness
+from sscsr.detect.detector import KEPT, Detector, Witness
 from sscsr.detect.track import Box
 from sscsr.dsp import strongest_part
 from sscsr.extract.channeliser import Channeliser, Excerpt
-from sscsr.history import History
-from sscsr.workers import Workers
-
-MOST_AT_ONCE = 1 << 22
+from sscsr.history import PAGE, History
 
 
 class Need(NamedTuple):
@@ -31,6 +28,13 @@ class Signal(NamedTuple):
     """None if none was wanted."""
 
 
+def cut_out(box: Box, need: Need | None, channeliser: Channeliser) -> Signal:
+    if need is None:
+        return Signal(box, None)
+    start, end = strongest_part(max(box.start, box.now - KEPT), box.end, box.strongest, need.length)
+    return Signal(box, channeliser.cut(start, end, (box.low + box.high) / 2, need.span, box.now))
+
+
 class SignalFinder:
     def __init__(
         self,
@@ -38,32 +42,19 @@ class SignalFinder:
         interval: float,
         need: Callable[[Box], Need | None],
         sensitivity: float = DEFAULT_SENSITIVITY,
-        workers: Workers | None = None,
         witness: Witness | None = None,
     ) -> None:
-        """`interval`: samples between the boxes of a signal that goes on. `need` is asked once about each box."""
+        """`interval`: samples between the boxes of a signal that goes on."""
         self._history, self._need = History(), need
-        self.detector = Detector(self._history, sample_rate, interval, sensitivity, workers, witness)
-        self._channeliser = Channeliser(self._history, 2 * self.detector.grid.bins)
+        self.detector = Detector(self._history, sample_rate, interval, sensitivity, witness)
+        self._channeliser = Channeliser(self._history)
 
     def push(self, samples: np.ndarray) -> Iterator[Signal]:
-        for start in range(0, len(samples), MOST_AT_ONCE):
-            self._history.append(self._history.end, samples[start : start + MOST_AT_ONCE])
-            if self._history.end >= self.detector.position + self.detector.grid.slab:
-                yield from self._cut(self.detector.advance())
-                self._history.forget(self._channeliser.forget(self.detector.oldest_needed))
+        for start in range(0, len(samples), PAGE):
+            self._history.append(self._history.end, samples[start : start + PAGE])
+            yield from (cut_out(box, self._need(box), self._channeliser) for box in self.detector.advance())
+            self._history.forget(self._channeliser.forget(self.detector.position - KEPT))
 
     def finish(self) -> Iterator[Signal]:
         """The stream has ended."""
-        return self._cut(self.detector.finish())
-
-    def _cut(self, batches: Iterator[list[Box]]) -> Iterator[Signal]:
-        for box in (box for boxes in batches for box in boxes):
-            need, now = self._need(box), self.detector.position
-            if need is None:
-                yield Signal(box, None)
-                continue
-            start, end = strongest_part(
-                max(box.start, self.detector.oldest_needed), box.end, box.strongest, need.length
-            )
-            yield Signal(box, self._channeliser.cut(start, end, (box.low + box.high) / 2, need.span, now))
+        return (cut_out(box, self._need(box), self._channeliser) for box in self.detector.finish())

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,7 @@ from sscsr.infer.gpu import Gpu, break_even, seconds_for
 from sscsr.infer.metadata import KEY, Metadata
 from sscsr.infer.session import PROVIDERS, cpu_session
 from sscsr.io.recordings import blaming
-from sscsr.spec import UNKNOWN, InputSpec
-from sscsr.workers import Workers
+from sscsr.spec import UNKNOWN, InputSpec, class_name
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +33,7 @@ class Model:
     metadata: Metadata
     spec: InputSpec
     classes: tuple[str, ...]
+    _gpu: Gpu | None
 
     def __init__(self, path: str | os.PathLike = "", provider: str = "auto", threads: int = 1) -> None:
         """An empty path is the bundled modulation model."""
@@ -42,18 +43,20 @@ class Model:
             raise SscsrError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
         self.path = Path(path).expanduser() if path else BUNDLED
         with blaming(self.path):
-            contents = self._load()
-        self.threads, self._workers = threads, Workers(threads)
-        self._batch = max(1, CPU_BATCH_SAMPLES // self.spec.window)
-        self._gpu: Gpu | None = None
-        self.provider = "cpu"
-        """It stays `auto` only if both the CPU and a GPU are in use."""
+            self._load(self._read(), threads)
         if provider != "cpu":
-            self._add_gpu(contents, provider)
+            self._add_gpu(provider)
 
-    def _add_gpu(self, contents: bytes, provider: str) -> None:
+    @classmethod
+    def from_contents(cls, contents: bytes) -> "Model":
+        """On one thread of the CPU. Its file may have changed since `contents` were read."""
+        model = cls.__new__(cls)
+        model._load(contents, 1)
+        return model
+
+    def _add_gpu(self, provider: str) -> None:
         try:
-            gpu = Gpu(contents, self.spec.window)
+            gpu = Gpu(self.contents, self.spec.window)
         except SscsrError as error:
             if provider == "cuda":
                 raise
@@ -70,13 +73,17 @@ class Model:
             log.info("running on the GPU for %d windows or more at once, and on the CPU for fewer", gpu.least)
         self._gpu, self.provider = gpu, provider
 
-    def _load(self) -> bytes:
+    def _read(self) -> bytes:
         if self.path.is_dir():
             raise SscsrError("it is a folder; make a model from a run with `sscsr export`")
         if self.path.stat().st_size > MAX_BYTES:
             raise SscsrError(f"it is over the limit of {MAX_BYTES >> 30} GB for a model")
         # Loaded from bytes, a model cannot make onnxruntime open files beside it.
-        contents = self.path.read_bytes()
+        return self.path.read_bytes()
+
+    def _load(self, contents: bytes, threads: int) -> None:
+        self.contents, self.threads = contents, threads
+        self._pool: ThreadPoolExecutor | None = None
         try:
             self._session = cpu_session(contents)
         except Exception as error:  # onnxruntime's errors share no other base
@@ -90,7 +97,10 @@ class Model:
         if shapes != [[self.spec.window, 2], [len(self.classes)], [self.metadata.calibration.bank.shape[-1]]]:
             raise SscsrError("its network does not match its metadata")
         self._input = self._session.get_inputs()[0].name
-        return contents
+        self._batch = max(1, CPU_BATCH_SAMPLES // self.spec.window)
+        self._gpu = None
+        self.provider = "cpu"
+        """It stays `auto` only if both the CPU and a GPU are in use."""
 
     def run(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities `[n, classes]` and embeddings `[n, width]` of complex64 `[n, window]`.
@@ -110,7 +120,10 @@ class Model:
             for index, batch in queue:
                 results[index] = self._run(batch)
 
-        helpers = [self._workers.submit(work) for _ in range(min(self._workers.threads, len(batches)) - 1)]
+        helpers = []
+        if self.threads > 1:
+            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "sscsr")
+            helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(batches)) - 1)]
         work()
         for helper in helpers:
             helper.result()
@@ -137,9 +150,12 @@ class Model:
     def known(self, names: Iterable[str] | str) -> set[str]:
         """The names, or those of a comma-separated list, once they are seen to be this model's."""
         chosen = {name.strip() for name in names.split(",")} - {""} if isinstance(names, str) else set(names)
-        if strangers := chosen - {*self.classes, UNKNOWN}:
+        chosen = set(map(class_name, chosen))
+        if strangers := chosen - {*map(class_name, self.classes), UNKNOWN}:
             raise SscsrError(f"the model has no class {min(strangers)!r}; it has {', '.join(self.classes)}")
-        return chosen
+        return {name for name in (*self.classes, UNKNOWN) if class_name(name) in chosen}
 
     def release_threads(self) -> None:
-        self._workers.release()
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None

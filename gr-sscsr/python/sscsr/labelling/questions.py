@@ -12,7 +12,6 @@ from sscsr.datasets import Request
 from sscsr.datasets.captures import Part, capture_parts
 from sscsr.datasets.folder import capture_spec, label_files
 from sscsr.errors import SscsrError
-from sscsr.extract.condition import condition
 from sscsr.infer.decide import Verdict
 from sscsr.infer.model import Model
 from sscsr.io.recordings import Recording, blaming, open_recording
@@ -36,17 +35,17 @@ class Transmission(NamedTuple):
 
 
 def _transmission(recording: Recording, part: Part, spec: InputSpec, model: Model | None) -> Transmission:
-    (signal, origin, centre), rate = part.found, recording.sample_rate
-    windows, middle, width = condition(signal, spec, rate, centre)
+    place, segment = part.found.place, part.found.segment
+    windows, middle, width = part.found.conditioned(spec)
     record = {
-        "start": origin + signal.box.start,
-        "length": signal.box.end - signal.box.start,
-        "frequency": (centre or 0) + middle * rate,
-        "bandwidth": width * rate,
+        "start": place.start,
+        "length": place.end - place.start,
+        "frequency": (segment.center_freq or 0) + middle * segment.sample_rate,
+        "bandwidth": width * segment.sample_rate,
     }
     verdict = None
     if model:
-        for_model = condition(signal, model.spec, rate, centre).windows
+        for_model = part.found.conditioned(model.spec).windows
         verdict = model.judge(for_model, np.array([len(for_model)]))[0][0]
     return Transmission(recording, record, describe(windows), part.label, verdict)
 

@@ -35,11 +35,13 @@ class _Notebook:
         del self.dropped[MAX_DROPPED:]
 
 
-def plot_detector(axes: Axes, recording: Recording, sensitivity: float, extent: tuple[float, ...]) -> None:
+def plot_detector(
+    axes: Axes, recording: Recording, sensitivity: float, extent: tuple[float, float, float, float]
+) -> None:
     """`extent` is that of the recording's spectrogram."""
     notebook = _Notebook(recording.length)
     for segment in recording.segments:
-        finder = SignalFinder(recording.sample_rate, np.inf, lambda box: None, sensitivity, witness=notebook)
+        finder = SignalFinder(segment.sample_rate, np.inf, lambda box: None, sensitivity, witness=notebook)
         for chunk in segment.chunks():
             list(finder.push(chunk))
         list(finder.finish())
@@ -47,7 +49,7 @@ def plot_detector(axes: Axes, recording: Recording, sensitivity: float, extent: 
     odds = np.maximum(notebook.odds.T, LOWEST_ODDS)
     image = axes.imshow(
         odds, "magma", origin="lower", aspect="auto", extent=extent, vmin=LOWEST_ODDS, vmax=HIGHEST_ODDS
-    )  # type: ignore[arg-type]
+    )
     bar = axes.figure.colorbar(image, ax=axes, pad=0.01, label="log-odds of a signal (line: the least for a box)")
     bar.ax.axhline(least_odds(sensitivity), color="cyan")
     left, right, bottom, top = extent

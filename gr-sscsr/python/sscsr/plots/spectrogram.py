@@ -34,22 +34,25 @@ def _columns(recording: Recording) -> np.ndarray:
 
 
 def plot_spectrogram(axes: Axes, recording: Recording, records: list[Record]) -> None:
-    rate = recording.sample_rate
+    """A recording whose rate changes is drawn in samples, and in cycles a sample."""
+    rate = recording.sample_rate if recording.has_one_rate else 1
     ends = np.cumsum([segment.length for segment in recording.segments])
     centres = [segment.center_freq or 0 for segment in recording.segments]
-    shown = centres[0] if len(set(centres)) == 1 else 0
+    shown = centres[0] if len(set(centres)) == 1 and recording.has_one_rate else 0
     scale, unit = (1e6, "MHz") if abs(shown) + rate / 2 >= 1e6 else (1e3, "kHz")
+    scale, unit, across = (scale, unit, "time (s)") if recording.has_one_rate else (1, "cycles a sample", "samples")
     decibels = 10 * np.log10(_columns(recording) + 1e-30)
     noise = np.quantile(decibels, 0.2)
     extent = 0, recording.length / rate, (shown - rate / 2) / scale, (shown + rate / 2) / scale
     top = max(noise + 20, np.quantile(decibels, 0.999))
     axes.imshow(decibels.T, origin="lower", aspect="auto", extent=extent, vmin=noise - 1, vmax=top)
-    axes.set(xlabel="time (s)", ylabel=f"{'frequency' if shown else 'offset'} ({unit})")
+    axes.set(xlabel=across, ylabel=f"{'frequency' if shown else 'offset'} ({unit})")
     axes.ticklabel_format(useOffset=False)
     for rank, record in enumerate(sorted(records, key=lambda record: -record["length"])[:MAX_BOXES]):
-        centre = centres[np.searchsorted(ends, record["start"], "right")]
-        width = max(record.get("bandwidth", rate), rate / 80)
-        low = (record.get("frequency", centre) - centre + shown - width / 2) / scale
+        segment = recording.segments[np.searchsorted(ends, record["start"], "right")]
+        centre, stretch = segment.center_freq or 0, rate / segment.sample_rate
+        width = max(record.get("bandwidth", segment.sample_rate) * stretch, rate / 160)
+        low = ((record.get("frequency", centre) - centre) * stretch + shown - width / 2) / scale
         corner = record["start"] / rate, low
         axes.add_patch(Rectangle(corner, record["length"] / rate, width / scale, fill=False, color="white", lw=0.9))
         if rank < MAX_CAPTIONS:
@@ -66,7 +69,7 @@ def draw_spectrogram(recording: Recording, records: list[Record], path: Path, se
         axes.set_title(recording.path.name.encode(errors="replace").decode())
         if sensitivity is not None:
             below = figure.add_subplot(5, 1, (4, 5), sharex=axes, sharey=axes, ylabel=axes.get_ylabel())
-            plot_detector(below, recording, sensitivity, tuple(axes.images[0].get_extent()))
+            plot_detector(below, recording, sensitivity, axes.images[0].get_extent())
 
 
 def draw_question(recording: Recording, record: Record, path: Path) -> np.ndarray:

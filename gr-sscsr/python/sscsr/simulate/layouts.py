@@ -32,6 +32,8 @@ KINDS = (*(kind for kind in WAVEFORMS if kind not in ("cell", "slow_fsk")), *COM
 NARROWEST_BINS = 2.5
 HUMP_WIDTH = 0.02
 """A steady signal that is wider and also weak looks like a hump in the noise."""
+FEWEST_TONE_BINS = 40
+"""In fewer, a comb of tones looks like adjacent channels."""
 LEAST_CYCLES = 60
 """The shortest burst, as its duration times its bandwidth."""
 
@@ -45,6 +47,8 @@ class Emission(NamedTuple):
     snr_db: float
     """While it is on, in its own band."""
     spans: Spans
+    spread_db: float = 0
+    """The standard deviation of its bursts' levels."""
 
 
 def strongest_spur_db(grid: Grid) -> float:
@@ -107,6 +111,8 @@ class Planner:
             snr_db = max(snr_db, strongest_spur_db(self.grid) + self.rng.uniform(1, 15) if steady else 16)
             if steady and abs(centre) < 2 * width:
                 return
+        if kind in ("multitone", "many_tone_fsk") and width * self.grid.bins < FEWEST_TONE_BINS:
+            kind = "4FSK"
         if kind in ("AM", "residual_carrier"):
             snr_db = max(snr_db, 10)
         if steady and width > HUMP_WIDTH:
@@ -114,7 +120,9 @@ class Planner:
         near = [each for each in self.emissions if abs(each.centre - centre) < 0.525 * (each.width + width)]
         taken = {slab for each in near for slab in self._slabs(each.spans)}
         if spans and abs(centre) < self.edge and not (taken and taken & self._slabs(spans)):
-            self.emissions.append(Emission(kind, centre, width, snr_db, spans))
+            self.emissions.append(
+                Emission(kind, centre, width, snr_db, spans, self.rng.choice([0, 0, 1, 5]) * (len(spans) > 1))
+            )
 
     def _slabs(self, spans: Spans) -> set[int]:
         size = self.grid.slab
@@ -157,11 +165,34 @@ def raster(plan: Planner) -> None:
     scattered(plan, rng.choice([0, 0, 3]))
 
 
+def adjacent(plan: Planner) -> None:
+    """Small groups of the closest channels that the grid can part."""
+    rng, bins = plan.rng, plan.grid.bins
+    for _ in range(int(log_uniform(rng, 1, bins / 200 + 1))):
+        step = log_uniform(rng, 4.6 if bins > 2048 else 8, 24) / bins
+        width, first = max(NARROWEST_BINS / bins, step / rng.uniform(1.3, 2)), rng.uniform(-1, 1) * plan.edge
+        kind, snr_db = (
+            str(rng.choice(["programme_fm", "programme_fm", "4FSK", "QPSK", "GMSK", "AM"])),
+            rng.uniform(12, 35),
+        )
+        for channel in range(rng.integers(2, 7)):
+            plan.add(kind, first + channel * step, width, snr_db + rng.normal(0, 4), plan.spans(width, snr_db, 0.6))
+    scattered(plan, rng.choice([0, 2]))
+
+
+def faint(plan: Planner) -> None:
+    """Long bursts near the noise."""
+    for _ in range(int(log_uniform(plan.rng, 1, plan.grid.bins / 300 + 2))):
+        width, start = plan.width(0.35), int(plan.rng.uniform(0.1, 0.7) * plan.length)
+        end = min(plan.length, start + int(log_uniform(plan.rng, 800, 6000) / width))
+        plan.add(plan.kind(), plan.centre(width), width, plan.rng.uniform(-2, 6), [(start, end)])
+
+
 def hopping(plan: Planner) -> None:
     """A hopper, or a few transmitters that take turns."""
     rng = plan.rng
-    width = max(plan.width(0.12), 6 / plan.grid.bins)
-    step = width * log_uniform(rng, 1.2, 8)
+    width = max(plan.width(rng.choice([0.02, 0.12])), 6 / plan.grid.bins)
+    step = width * log_uniform(rng, 1.2, 25)
     count = max(1, min(rng.choice([2, 2, 3, 10, 40]), int(2 * plan.edge / step)))
     first = rng.uniform(-plan.edge, max(-plan.edge, plan.edge - count * step)) + step / 2
     dwell = max(int(log_uniform(rng, 80, 1500) / width), plan.length // 150)
@@ -188,7 +219,9 @@ def sensors(plan: Planner) -> None:
         plan.add(kind, plan.centre(width), width, snr_db, plan.spans(max(width, 0.03), snr_db, 0.05))
     if plan.chance(0.35):  # a weak neighbour, which clipping blocks in step with the sensor's keying
         width = log_uniform(rng, 0.01, 0.12)
-        plan.add(str(rng.choice(["programme_fm", "GMSK"])), plan.centre(width), width, rng.uniform(5, 16), [(0, plan.length)])
+        plan.add(
+            str(rng.choice(["programme_fm", "GMSK"])), plan.centre(width), width, rng.uniform(5, 16), [(0, plan.length)]
+        )
 
 
 def packets(plan: Planner) -> None:
@@ -245,14 +278,16 @@ def carriers(plan: Planner) -> None:
 
 LAYOUTS: dict[Callable[[Planner], None], float] = {
     empty: 0.05,
-    scattered: 0.14,
-    tuned: 0.13,
-    raster: 0.17,
-    hopping: 0.07,
+    scattered: 0.1,
+    tuned: 0.11,
+    raster: 0.13,
+    hopping: 0.08,
     sensors: 0.17,
     packets: 0.08,
-    wideband: 0.09,
+    wideband: 0.08,
     overloading: 0.07,
-    carriers: 0.03,
+    carriers: 0.02,
+    adjacent: 0.05,
+    faint: 0.06,
 }
 """Each with its share of the scenes."""

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from scipy import fft
 
 from sscsr.detect.spectrogram import Grid
-from sscsr.dsp import occupied_band, phasor, power, smooth, transform_size
+from sscsr.dsp import occupied_band, phasor, power, smooth
+from sscsr.fourier import transform_size
 from sscsr.simulate import layouts
 from sscsr.simulate.layouts import LAYOUTS, NARROWEST_BINS, Emission, Planner
 from sscsr.simulate.pulses import log_uniform, noise
@@ -19,6 +20,8 @@ LONGEST_WAVEFORM = 1 << 16
 """Samples. A longer transmission repeats itself, which no spectrogram of ours resolves."""
 NOMINAL = frozenset(["AM", "SSB", "CW", "residual_carrier", "cell"])
 """Kinds whose band is the one asked for. That of the others is measured, as far as the noise lets it be seen."""
+CLIPPING: dict[Callable[[Planner], None], float] = {layouts.sensors: 0.6, layouts.tuned: 0.15, layouts.overloading: 0.2}
+"""The chance that the converter clips. In a busy band, too little would be left to be found."""
 
 
 class Truth(NamedTuple):
@@ -57,11 +60,10 @@ def _keyed(rng: Generator, emission: Emission, waveform: np.ndarray, count: int,
     """The emission's bursts in `count` samples. `scale` is their rate over the scene's."""
     samples, used = np.zeros(count, np.complex64), 0
     ramp = rng.choice([0, 2, 2, 6]) * scale / emission.width
-    spread_db = rng.choice([0, 0, 1, 5])
     for start, end in emission.spans:
         first, stop = round(start * scale), min(count, round(end * scale))
         time = np.arange(stop - first)
-        burst = waveform.take(used + time, mode="wrap") * np.float32(10 ** (rng.normal(0, spread_db) / 20))
+        burst = waveform.take(used + time, mode="wrap") * np.float32(10 ** (rng.normal(0, emission.spread_db) / 20))
         if stop - first < count:
             burst *= np.minimum(np.minimum(time + 1, time[::-1] + 1) / (ramp + 1), 1).astype(np.float32)
         samples[first:stop], used = burst, used + len(time)
@@ -132,8 +134,6 @@ def make_scene(
     plan = Planner(rng, grid, slabs * grid.slab, shape.edge)
     layout(plan)
     samples, truths, floor = render(rng, grid, slabs, plan.emissions, shape)
-    clipping = {layouts.sensors: 0.6, layouts.tuned: 0.15, layouts.overloading: 0.2}.get(layout, 0)
-    if not truths or len(truths) > 3:
-        clipping = 0
+    clipping = CLIPPING.get(layout, 0) if 1 <= len(truths) <= 3 else 0
     samples, gains, added = receive(rng, samples, grid, clipping, compression)
     return Scene(samples, truths, gains[:, None] * floor + added)

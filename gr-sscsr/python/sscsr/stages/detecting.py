@@ -1,87 +1,102 @@
-"""With detection: find the signals, condition each, and name it."""
+"""With detection: find the signals, and name those that are new or have changed."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future
-from itertools import islice
+from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 
+from sscsr.detect.detector import Detector
 from sscsr.detect.floor import FILLING
 from sscsr.detect.track import Box
-from sscsr.extract.condition import condition, need
-from sscsr.extract.signals import Need, Signal, SignalFinder
+from sscsr.history import PAGE
 from sscsr.infer.model import Model
 from sscsr.stages import Finding
-from sscsr.workers import Workers
+from sscsr.stages.namer import Namer, Task
+from sscsr.stages.naming import Job
+from sscsr.stages.second_core import LONGEST_LAG
 
-SIGNALS_A_JOB = 4
+BOXES_A_JOB = 4
 REUSES = 7
 """A signal that goes on unchanged keeps its verdict for this many more records, and is then classified again."""
+BUSY = 1 << 21
+"""Samples in a row that must come faster than they are taken, before a second core is worth starting."""
 
 
 class Detecting:
     def __init__(
-        self, model: Model, sample_rate: float, center_freq: float | None, interval: float, sensitivity: float
+        self,
+        model: Model,
+        sample_rate: float,
+        center_freq: float | None,
+        interval: float,
+        sensitivity: float,
+        namer: Namer,
     ) -> None:
-        model.spec.check_stream(sample_rate)
         self.model = model
-        self._sample_rate, self._center_freq = sample_rate, center_freq
-        self._workers = Workers(model.threads)
-        samples = max(interval * sample_rate, model.spec.window)
-        self._finder = SignalFinder(sample_rate, samples, self._need, sensitivity, self._workers)
-        self._reuses: dict[int, tuple[Model, int]] = {}
-        self._latest: dict[int, Finding] = {}
-        """Both by track, for the signals that go on."""
+        self._tuning, self._namer = (sample_rate, center_freq), namer
+        namer.restart()
+        self._detector = Detector(
+            namer.history, sample_rate, max(interval * sample_rate, model.spec.window), sensitivity
+        )
+        self._waiting: deque[tuple[Box, Task, int]] = deque()
+        """Each box that has no finding yet, with the task that names it and its place in that task."""
+        self._named: dict[int, tuple[Task, int, int]] = {}
+        """By track, for the signals that go on: the same, and how often that verdict has been reused."""
+        self._hurried = 0
 
     @property
     def undecided(self) -> int:
-        return self._finder.detector.undecided
+        return min([self._detector.undecided, *(box.start for box, _, _ in self._waiting)])
 
-    def push(self, samples: np.ndarray) -> list[Finding]:
-        return self._judge(self._finder.push(samples))
+    def push(self, samples: np.ndarray, more_waiting: bool) -> list[Finding]:
+        findings = []
+        for start in range(0, len(samples), PAGE):
+            hurried = more_waiting or start + PAGE < len(samples)
+            self._hurried = self._hurried + len(samples[start : start + PAGE]) if hurried else 0
+            if self._hurried > BUSY and self.model.threads > 1 and self.model.provider != "cuda":
+                self._namer.start_second_core()
+            history = self._detector.history = self._namer.history
+            history.append(history.end, samples[start : start + PAGE])
+            if history.end >= self._detector.position + self._detector.grid.slab:
+                self._submit(self._detector.advance())
+                findings += self._collect(LONGEST_LAG if hurried else -1)
+                self._namer.forget(self._waiting[0][0].now if self._waiting else self._detector.position)
+        return findings if more_waiting else findings + self._collect(-1)
 
     def finish(self) -> list[Finding]:
-        findings = self._judge(self._finder.finish())
-        self._workers.release()
-        return findings
+        self._submit(self._detector.finish())
+        return self._collect(-1)
 
-    def _need(self, box: Box) -> Need | None:
-        judge, left = self._reuses.pop(box.track, (None, 0))
-        reused = box.unchanged and left > 0 and judge is self.model
-        if box.goes_on:
-            self._reuses[box.track] = self.model, left - 1 if reused else REUSES
-        return None if reused else need(box, self.model.spec, self._sample_rate)
+    def _submit(self, found: Iterable[Box]) -> None:
+        boxes = list(found)
+        for first in range(0, len(boxes), BOXES_A_JOB):
+            task = Task(Job([], *self._tuning), self.model)
+            for box in boxes[first : first + BOXES_A_JOB]:
+                naming, place, reuses = self._named.pop(box.track, (task, 0, REUSES))
+                if not box.unchanged or reuses >= REUSES or naming.model is not self.model:
+                    naming, place, reuses = task, len(task.job.boxes), -1
+                    task.job.boxes.append(box)
+                if box.goes_on:
+                    self._named[box.track] = naming, place, reuses + 1
+                self._waiting.append((box, naming, place))
+            if task.job.boxes:
+                self._namer.add(task)
+        if self._named:  # a track's last moment may be too brief for a box
+            self._named = {track: self._named[track] for track in self._named.keys() & self._detector.open_tracks}
 
-    def _judge(self, signals: Iterator[Signal]) -> list[Finding]:
-        boxes: list[tuple[Box, bool]] = []
-        jobs: list[Future[list[Finding]]] = []
-        while group := list(islice(signals, SIGNALS_A_JOB)):
-            boxes += [(box, excerpt is not None) for box, excerpt in group]
-            if fresh := [signal for signal in group if signal.excerpt is not None]:
-                jobs.append(self._workers.submit(self._classify, fresh))
-        classified = (finding for job in jobs for finding in job.result())
+    def _collect(self, lag: int) -> list[Finding]:
+        """Those that are ready, and all whose boxes were found more than `lag` samples ago."""
         findings = []
-        for box, is_fresh in boxes:
-            last = self._latest.pop(box.track, None)
-            finding = next(classified) if is_fresh or last is None else last._replace(**_place(box))
-            if box.goes_on:
-                self._latest[box.track] = finding
-            findings.append(finding)
-        if self._latest:  # a track's last moment may be too brief for a box
-            for ended in self._latest.keys() - self._finder.detector.open_tracks:
-                del self._latest[ended], self._reuses[ended]
+        if self._waiting:
+            self._namer.exchange()
+        while self._waiting:
+            box, task, place = self._waiting[0]
+            if task.findings is not None:
+                snr = None if box.high - box.low > FILLING and box.odds == np.inf else box.snr  # it hides the noise
+                findings.append(task.findings[place]._replace(start=box.start, end=box.end, snr=snr))
+                self._waiting.popleft()
+            elif self._detector.position - box.now > lag:
+                self._namer.work()
+            else:
+                break
         return findings
-
-    def _classify(self, signals: list[Signal]) -> list[Finding]:
-        conditioned = [condition(signal, self.model.spec, self._sample_rate, self._center_freq) for signal in signals]
-        windows = [each.windows for each in conditioned]
-        verdicts, _ = self.model.judge(np.concatenate(windows), np.array([len(some) for some in windows]))
-        return [
-            Finding(verdict, centre=each.centre, width=each.width, **_place(signal.box))
-            for signal, each, verdict in zip(signals, conditioned, verdicts, strict=True)
-        ]
-
-
-def _place(box: Box) -> dict:
-    hides_the_noise = box.high - box.low > FILLING and box.odds == np.inf
-    return {"start": box.start, "end": box.end, "snr": None if hides_the_noise else box.snr}

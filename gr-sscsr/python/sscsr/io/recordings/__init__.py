@@ -171,6 +171,7 @@ def open_recording(path: Path | str, hints: Hints | None = None) -> Recording:
             data_file,
             sidecar,
             _overridden(contents, component, runs),
+            contents.subject,
         )
         if not is_array:
             _check_type(recording, chosen=bool(hints.datatype))

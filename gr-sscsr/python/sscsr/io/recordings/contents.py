@@ -46,6 +46,7 @@ class Contents:
     annotations: tuple[Annotation, ...] = ()
     is_sigmf: bool = False
     """Its annotations are in offsets where it gives no centre, so the name must not supply one."""
+    subject: Annotation | None = None
 
 
 class SampleReader:

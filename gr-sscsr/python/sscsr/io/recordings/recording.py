@@ -10,7 +10,7 @@ import numpy as np
 
 from sscsr.errors import SscsrError
 
-CHUNK = 1 << 17
+CHUNK = 1 << 18
 MAX_HZ = 1e12
 FLOAT_32 = np.dtype("<f4")
 PACKED_24 = np.dtype("V3")
@@ -67,6 +67,8 @@ class Recording:
     """The SigMF metadata that speaks for `path`, where that is not itself a SigMF file."""
     overridden: bool = False
     """The type, rate or centre in use is not one that the file's header or metadata states."""
+    subject: Annotation | None = None
+    """The place of the transmission that it was made for, where it says so."""
 
     @property
     def length(self) -> int:
@@ -75,6 +77,13 @@ class Recording:
     @property
     def has_one_rate(self) -> bool:
         return all(segment.sample_rate == self.sample_rate for segment in self.segments)
+
+    def seconds_at(self, position: float) -> float:
+        """Of the recorded samples before a position. Gaps do not count."""
+        ends = np.cumsum(
+            [(0, 0), *((segment.length, segment.length / segment.sample_rate) for segment in self.segments)], 0
+        )
+        return float(np.interp(position, *ends.T))
 
     @property
     def reading(self) -> str:

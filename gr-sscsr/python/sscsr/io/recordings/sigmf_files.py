@@ -29,6 +29,8 @@ META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 GENERATOR = "gr-sscsr classify"
 """Marks a model's own annotations, which are never taken as training labels."""
+SUBJECT = "the transmission that was recorded"
+"""Begins the comment of the recorder's own annotation."""
 DATATYPE = re.compile(r"[cr](f32|f64|[iu](8|16|32))(_[lb]e)?")
 """Stricter than the schema's pattern, which lets any ending pass."""
 
@@ -136,6 +138,10 @@ def _runs(metadata: Metadata, size: int, stride: int, hints: Hints) -> Iterator[
         )
 
 
+def _edges(note: Fields) -> tuple[float, float]:
+    return note.get("core:freq_lower_edge", -math.inf), note.get("core:freq_upper_edge", math.inf)
+
+
 def _labels(metadata: Metadata, ends: list[int]) -> Iterator[Annotation]:
     """`ends` is where each capture ends, in samples."""
     origin = metadata.about.get("core:offset", 0)
@@ -147,8 +153,17 @@ def _labels(metadata: Metadata, ends: list[int]) -> Iterator[Annotation]:
         if label and not means_unlabelled(label):
             start = note.get("core:sample_start", 0) - origin
             rest = ends[min(bisect.bisect_right(ends, start), len(ends) - 1)] - start
-            edges = note.get("core:freq_lower_edge", -math.inf), note.get("core:freq_upper_edge", math.inf)
-            yield Annotation(label, start, start + note.get("core:sample_count", max(rest, 0)), *edges)
+            yield Annotation(label, start, start + note.get("core:sample_count", max(rest, 0)), *_edges(note))
+
+
+def _subject(metadata: Metadata) -> Annotation | None:
+    """The recorder's annotation. That of release 0.1 has no mark, but is the only one by a model."""
+    own = [note for note in metadata.section("annotations") if note.values.get("core:generator") == GENERATOR]
+    marked = [note for note in own if str(note.values.get("core:comment")).startswith(SUBJECT)] or own
+    if len(marked) != 1:
+        return None
+    start = marked[0].get("core:sample_start", 0) - metadata.about.get("core:offset", 0)
+    return Annotation("", start, start + marked[0].get("core:sample_count", 0), *_edges(marked[0]))
 
 
 def _contents(metadata: Metadata, source: Path | Opener, size: int, hints: Hints) -> Contents:
@@ -164,4 +179,4 @@ def _contents(metadata: Metadata, source: Path | Opener, size: int, hints: Hints
     stride = 2 * used.itemsize * channels
     runs = list(_runs(metadata, size, stride, hints))
     labels = dict.fromkeys(_labels(metadata, list(accumulate(run.size // stride for run in runs))))
-    return Contents(source, component, runs, channels, tuple(labels), is_sigmf=True)
+    return Contents(source, component, runs, channels, tuple(labels), is_sigmf=True, subject=_subject(metadata))
