@@ -16,17 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    import torch
-
     from sscsr.export.detector import export_detector
-    from sscsr.training.detector.examples import simulate_examples
-    from sscsr.training.detector.fit import fit
-    from sscsr.training.detector.network import DetectorNetwork
-    from sscsr.training.devices import choose_device
+    from sscsr.training.detector.fit import train_detector
 
-    device, seed = choose_device(options.device), options.seed % 2**63
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(seed)
-    network = DetectorNetwork()
-    fit(network, simulate_examples(options.scenes, seed, options.jobs), options.steps, seed, device)
+    network = train_detector(options.scenes, options.steps, options.seed % 2**63, options.device, options.jobs)
     export_detector(network, options.output)

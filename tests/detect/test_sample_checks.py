@@ -25,6 +25,7 @@ def test_a_wide_signal_is_told_from_filtered_noise_with_spurs(rng, kind, expecte
 FAULTS = {
     "image": (lambda x: x + 0.02 * x.conj(), -0.1),
     "intermodulation": (lambda x: x * (1 - 1e-6 * power(x)), 0.04),
+    "ripple": (lambda x: x * (1 + 0.004j * np.cos(2 * np.pi * 0.2 * np.arange(len(x)))), 0.3),
     "clipping": (lambda x: np.clip(x.view(np.float32), -150, 150).view(np.complex64), -0.3),
 }
 

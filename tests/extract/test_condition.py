@@ -24,7 +24,7 @@ def test_psk_becomes_a_still_constellation_of_four_samples_a_symbol(rng, samples
     )
     assert abs(np.mean((windows[:, ::4] / np.abs(windows[:, ::4])) ** 4)) > 0.85
     assert centre == pytest.approx(0.21, abs=0.05 / samples_per_symbol)
-    assert width * samples_per_symbol == pytest.approx(1.2, abs=0.12)
+    assert 1.15 < width * samples_per_symbol <= 1.36  # from 99% of the power to the first nulls
 
 
 @pytest.mark.parametrize(("task", "carrier"), [("device", 0), ("fingerprint", (0.1 * RATE + 5000) / 500e3)])

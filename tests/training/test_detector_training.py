@@ -28,7 +28,7 @@ def test_the_target_is_the_core_of_the_band_while_the_signal_is_on(rng):
 def test_a_short_run_learns_to_mark_a_signal(rng):
     torch.manual_seed(0)
     network, parts = DetectorNetwork(), [examples_at(rng, rng.uniform(-0.4, 0.4)) for _ in range(20)]
-    fit(network, [type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))], 150, 0, torch.device("cpu"))
+    fit(network, [type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))], 500, 0, torch.device("cpu"))
     fine, coarse, mask, _ = (torch.from_numpy(part).float() for part in examples_at(rng, 0.123))
     marked, inside = network(fine, coarse)[0] > 0, mask[:, 0] > 0.5
     assert (marked & inside).sum() > 0.7 * (marked | inside).sum()

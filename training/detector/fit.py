@@ -6,8 +6,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from tqdm import trange
 
-from sscsr.training.detector.examples import Examples
+from sscsr.training.detector.examples import Examples, simulate_examples
 from sscsr.training.detector.network import DetectorNetwork, mirrored
+from sscsr.training.devices import choose_device
 
 log = logging.getLogger(__name__)
 
@@ -80,3 +81,11 @@ def fit(network: DetectorNetwork, sets: list[Examples], steps: int, seed: int, d
         if (step + 1) % 1000 == 0:
             log.info("step %d: loss %.4f", step + 1, np.mean(losses[-1000:]))
     network.cpu().eval()
+
+
+def train_detector(scenes: int, steps: int, seed: int, device: str, jobs: int) -> DetectorNetwork:
+    chosen = choose_device(device)
+    torch.manual_seed(seed)
+    network = DetectorNetwork()
+    fit(network, simulate_examples(scenes, seed, jobs), steps, seed, chosen)
+    return network

@@ -1,14 +1,14 @@
 """Samples in, boxes out."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
 
 from sscsr.detect import DEFAULT_SENSITIVITY
 from sscsr.detect.distortion import CYCLES, is_product, may_be_product
-from sscsr.detect.floor import floor_signal, is_signal, may_be_floor, with_floor_signal
+from sscsr.detect.floor import HUMP_SNR, HUMP_WIDTH, floor_signal, is_signal, may_be_floor, with_floor_signal
 from sscsr.detect.network import CONTOUR, Band
 from sscsr.detect.scanner import Scanner
 from sscsr.detect.slab import Slab
@@ -64,6 +64,8 @@ class Detector:
         self._use(Grid.for_rate(sample_rate))
         self.position = 0
         """Of the next slab."""
+        self._scanned = 0
+        self._next_slabs: Callable[[], list[Slab]] = list
         self._next_probe = LOOK_BACK * self.grid.slab
         self._floor_signal: tuple[Band, float] | None = None
         self._reported_left_out = 0
@@ -84,12 +86,21 @@ class Detector:
     def open_tracks(self) -> set[int]:
         return {track.number for track in self._tracker.tracks}
 
-    def advance(self) -> Iterator[Box]:
-        """Go through the whole slabs that the history holds, a page at a time."""
-        while whole := min(self.history.end - self.position, PAGE - self.position % PAGE) // self.grid.slab:
-            samples = self.history.read(self.position, self.position + whole * self.grid.slab)
-            for slab in self._scanner.scan(self.position, samples):
-                yield from self._follow(slab)
+    def advance(self, ahead: bool = False) -> Iterator[Box]:
+        """Go through the whole slabs that the history holds, a page at a time.
+
+        With `ahead`, the last page is left to the next call, and its network runs on another thread meanwhile.
+        """
+        while whole := min(self.history.end - self._scanned, PAGE - self._scanned % PAGE) // self.grid.slab:
+            start, self._scanned = self._scanned, self._scanned + whole * self.grid.slab
+            yield from self._take_turn(self._scanner.scan(start, self.history.read(start, self._scanned), ahead))
+        if not ahead:
+            yield from self._take_turn(list)
+
+    def _take_turn(self, next_slabs: Callable[[], list[Slab]]) -> Iterator[Box]:
+        slabs, self._next_slabs = self._next_slabs(), next_slabs
+        for slab in slabs:
+            yield from self._follow(slab)
 
     def finish(self) -> Iterator[Box]:
         """The stream has ended."""
@@ -102,7 +113,7 @@ class Detector:
         if length > self.position:
             # The last slab reaches back over the one before it. Padding would be a step in the noise.
             start = max(0, length - self.grid.slab)
-            (slab,) = self._scanner.scan(start, np.resize(self.history.read(start, length), self.grid.slab))
+            (slab,) = self._scanner.scan(start, np.resize(self.history.read(start, length), self.grid.slab))()
             slab.fresh = self.position
             yield from self._follow(slab)
         yield from self._real(self._tracker.finish())
@@ -149,6 +160,8 @@ class Detector:
             return "unsure"
         if box.snr * ((box.end - box.start) * (box.high - box.low)) ** 0.5 < LEAST_DEFLECTION:
             return "faint"
+        if box.start == 0 and box.snr < HUMP_SNR and box.high - box.low > HUMP_WIDTH:
+            return "hump"
         if self._is_click(box):
             return "click"
         if self._is_floor(box):
@@ -163,12 +176,7 @@ class Detector:
 
     def _is_floor(self, box: Box) -> bool:
         lasting = box.end - box.start >= min(self.grid.slab, self.position)
-        if (
-            not lasting
-            or self._floor_signal
-            or box.odds > SURE
-            or not may_be_floor(box, box.start == 0 or box.unchanged)
-        ):
+        if not lasting or self._floor_signal or box.odds > SURE or not may_be_floor(box):
             return False
         return not is_signal(self._read(box.start, box.end, box.end, PROBED), box.low, box.high)
 

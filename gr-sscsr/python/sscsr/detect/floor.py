@@ -13,6 +13,8 @@ from sscsr.dsp import Spectrum, power, quantile
 
 FLOOR_WIDTH, FLOOR_OFFSET = 0.3, 0.04
 """Cycles a sample. A flat band this wide and this near 0 Hz may be a receiver's passband."""
+HUMP_WIDTH, HUMP_SNR = 0.02, 2
+"""What is wider and weaker than this, and was there from the start, is a hump in the noise."""
 FILLING = 0.85
 """A signal that is wider leaves no noise to be seen. A step in the gain looks the same."""
 PLATEAU = 2.5
@@ -25,9 +27,10 @@ HIDDEN_SNR = 30
 """Assumed where the signal leaves no noise to be seen."""
 
 
-def may_be_floor(box: Box, from_the_start: bool) -> bool:
-    width = box.high - box.low
-    passband = from_the_start and width > FLOOR_WIDTH and abs(box.low + box.high) / 2 < FLOOR_OFFSET
+def may_be_floor(box: Box) -> bool:
+    """A faint box that came on later is not the passband, which stands high over a stopband or was always there."""
+    width, always = box.high - box.low, box.start == 0 or box.unchanged
+    passband = width > FLOOR_WIDTH and abs(box.low + box.high) / 2 < 2 * FLOOR_OFFSET and (always or box.snr > 10)
     return not box.keyed and (passband or width > FILLING)
 
 

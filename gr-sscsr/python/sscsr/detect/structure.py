@@ -13,6 +13,8 @@ PIECES = 7
 SHORTEST_SYMBOL = 14
 LONGEST_SYMBOL = 8192
 """Of OFDM, in samples at the signal's own bandwidth."""
+LAGS_TRIED = 6
+"""Pilots and training symbols repeat too, and may do so more strongly than the prefix."""
 LINE = 8
 """A bin this far above those around it is a spur or a DC offset."""
 TONE_SHARE = 0.08
@@ -58,9 +60,13 @@ def _has_cyclic_prefix(flat: np.ndarray, samples: np.ndarray) -> bool:
     if len(correlation) < 4 * SHORTEST_SYMBOL:
         return False
     peaks = (correlation - 3 * smooth(correlation, 63))[2 * SHORTEST_SYMBOL :]
-    lag = int(peaks.argmax()) + 2 * SHORTEST_SYMBOL
-    if peaks.max() <= max(0.02, 2.5 / np.sqrt(len(flat))) * correlation[0]:
-        return False
+    strongest = np.argpartition(peaks, -LAGS_TRIED)[-LAGS_TRIED:]
+    significant = strongest[peaks[strongest] > max(0.02, 2.5 / np.sqrt(len(flat))) * correlation[0]]
+    return any(_repeats_in_rhythm(samples, lag + 2 * SHORTEST_SYMBOL) for lag in significant.tolist())
+
+
+def _repeats_in_rhythm(samples: np.ndarray, lag: int) -> bool:
+    size = len(samples)
     rhythm = power(transform(samples * np.roll(samples, lag).conj()))
     symbol_rates = rhythm[int(size / lag / 1.6) : int(size / lag / 1.015) + 1]
     return bool(symbol_rates.max() > 20 * np.median(rhythm[: 8 * size // lag]))

@@ -8,7 +8,7 @@ from sscsr.detect.slab import HANN_CORRELATION, Slab
 from sscsr.detect.spectrogram import Grid
 
 # A cycle is the inverse of a signal's bandwidth: about one symbol.
-HANG_CYCLES = 40
+HANG_CYCLES = 100
 KEYED_HANG_CYCLES = 1000
 LONGEST_HANG_SECONDS = 0.02
 PULSE_CYCLES = 50
@@ -35,6 +35,7 @@ class Box(NamedTuple):
     loudest: float
     """The power of the strongest signal that was on at the same time."""
     strongest: int
+    """Where it was strong and wide, and so shows best what it is."""
     clipped: bool
     keyed: bool
     odds: float
@@ -80,6 +81,7 @@ class Track:
         self._weight = self._energy = self._peak = 0.0
         self._on = self._run = 0
         self._clipped = False
+        self._latest = 0.0, start
         self._previous: Box | None = None
 
     @property
@@ -105,8 +107,7 @@ class Track:
         self._energy += span.power * span.on
         self._on += span.on
         self._clipped |= slab.clipped
-        if span.power * span.on > self._peak:
-            self._peak, self.strongest = span.power * span.on, slab.start + span.strongest
+        self._latest = span.power * span.on, slab.start + span.strongest
 
     def extend_back(self, start: int) -> None:
         self._run += self.start - start
@@ -116,6 +117,9 @@ class Track:
         """Average in a band that was seen for `duration` samples. A pause, in which FM is narrow, counts little."""
         weight = duration * (band.high - band.low)
         self._weight += weight
+        energy, strongest = self._latest
+        if energy * (band.high - band.low) > self._peak:
+            self._peak, self.strongest = energy * (band.high - band.low), strongest
         share = weight / self._weight
         self.low += (band.low - self.low) * share
         self.high += (band.high - self.high) * share

@@ -39,6 +39,8 @@ FILTER = raised_cosine(0.2)
 CARRIER_SHARE = 0.25
 NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
+EMISSION_DEPTH = 400
+"""26 dB. The width at this depth counts too, as the edges of speech hold little of its power."""
 MEASURED_MARGIN = 1
 """Widths of a box, on each side of it, in which its signal's band is looked for."""
 MEASURED_SNR = 2
@@ -94,8 +96,6 @@ def condition(
     scaled, ratio = spec.task == "modulation", _ratio(box, spec, sample_rate) * excerpt.decimation
     box, spectrum = _in_excerpt(box, excerpt), Spectrum(excerpt.samples)
     centre, width, bandwidth = _measure(spectrum, box)
-    # The box speaks for the whole record, in which speech or data may have been wider than in this excerpt.
-    bandwidth = max(bandwidth, min(box.high - box.low, 2 * bandwidth))
     centre = round(centre * spectrum.size) / spectrum.size
     stream_centre = excerpt.shift + centre / excerpt.decimation
     if scaled:
@@ -123,7 +123,7 @@ def condition(
 
 
 def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
-    """The signal's centre, the width that it is scaled by, and that of 99% of its power if that is more."""
+    """The signal's centre, the width that it is scaled by, and its bandwidth for the record."""
     boxed = box.high - box.low
     margin = MEASURED_MARGIN * boxed
     first, bins = spectrum.band(max(box.low - margin, box.clear[0], -0.5), min(box.high + margin, box.clear[1], 0.5))
@@ -132,17 +132,18 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
     density = smooth(block_sums(strength, step), 4) / (step * spectrum.duration)
     lowest, step_width = (first - 0.5) / spectrum.size, step / spectrum.size
     peak = density.max()
-    above = density > max(box.noise * (1 + 4 / span**0.5), peak / MEASURED_DEPTH)
+    excess = (density - box.noise) * (density > box.noise * (1 + 4 / span**0.5))
+    above = (excess > 0) & (density > peak / MEASURED_DEPTH)
     for start, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
         apart = lowest + start * step_width > box.high or lowest + stop * step_width < box.low
         if apart and density[start:stop].sum() > NEIGHBOUR_SHARE * peak * (stop - start):
-            above[start:stop] = False
+            above[start:stop] = excess[start:stop] = 0
     if not above.any() or box.snr < MEASURED_SNR:
         return (box.low + box.high) / 2, boxed, boxed
-    density = np.maximum(density - box.noise, 0) * above
-    low, high = central_band(density, 0.005)
-    bandwidth = (high - low) * step_width
-    low, high = occupied_band(density)
+    low, high = central_band(excess, 0.005)
+    (within,) = (excess >= excess.max() / EMISSION_DEPTH).nonzero()
+    bandwidth = max(high - low, min(int(within[-1] - within[0]), 2 * (high - low))) * step_width
+    low, high = occupied_band(excess * above)
     centre, width = lowest + ((low + high) / 2 - 0.5) * step_width, (high - low) * step_width
     top = int(strength.argmax())
     # Clipping mirrors harmonics around a carrier, which would pass for sidebands.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sscsr.detect.floor import FLOOR_OFFSET, FLOOR_WIDTH
+from sscsr.detect.floor import FLOOR_OFFSET, FLOOR_WIDTH, HUMP_WIDTH
 from sscsr.detect.spectrogram import Grid
 from sscsr.simulate.pulses import log_uniform
 from sscsr.simulate.services import FLAT, WAVEFORMS
@@ -28,10 +28,8 @@ COMMON = (
     "CW",
     "CW",
 )
-KINDS = (*(kind for kind in WAVEFORMS if kind not in ("cell", "slow_fsk")), *COMMON)
+KINDS = (*(kind for kind in WAVEFORMS if kind not in ("cell", "slow_fsk", "ringing_remote")), *COMMON)
 NARROWEST_BINS = 2.5
-HUMP_WIDTH = 0.02
-"""A steady signal that is wider and also weak looks like a hump in the noise."""
 FEWEST_TONE_BINS = 40
 """In fewer, a comb of tones looks like adjacent channels."""
 LEAST_CYCLES = 60
@@ -116,7 +114,7 @@ class Planner:
         if kind in ("AM", "residual_carrier"):
             snr_db = max(snr_db, 10)
         if steady and width > HUMP_WIDTH:
-            snr_db = max(snr_db, self.rng.uniform(3, 6) if kind in FLAT else self.rng.uniform(5, 9))
+            snr_db = max(snr_db, self.rng.uniform(3, 6) if kind in FLAT else self.rng.uniform(7, 10))
         near = [each for each in self.emissions if abs(each.centre - centre) < 0.525 * (each.width + width)]
         taken = {slab for each in near for slab in self._slabs(each.spans)}
         if spans and abs(centre) < self.edge and not (taken and taken & self._slabs(spans)):
@@ -207,20 +205,33 @@ def hopping(plan: Planner) -> None:
 
 
 def sensors(plan: Planner) -> None:
-    """One or two ISM-band devices, often close to the antenna."""
+    """A few ISM-band devices, often close to the antenna."""
     rng = plan.rng
-    for _ in range(rng.choice([1, 1, 1, 2])):
+    for _ in range(rng.choice([1, 1, 1, 2, 2, 3])):
         kind = str(
-            rng.choice(["OOK", "OOK", "remote_control", "remote_control", "2FSK", "slow_fsk", "slow_fsk", "packet_fsk"])
+            rng.choice(
+                [
+                    "OOK",
+                    "OOK",
+                    "remote_control",
+                    "remote_control",
+                    "ringing_remote",
+                    "ringing_remote",
+                    "2FSK",
+                    "slow_fsk",
+                    "slow_fsk",
+                    "packet_fsk",
+                ]
+            )
         )
         width = log_uniform(rng, 0.03, 0.65) if "FSK" in kind.upper() else log_uniform(rng, 0.003, 0.1)
         width = min(1.8 * plan.edge, max(width * min(1, 2048 / plan.grid.bins) ** rng.random(), 3 / plan.grid.bins))
-        snr_db = rng.uniform(8, 62)
-        plan.add(kind, plan.centre(width), width, snr_db, plan.spans(max(width, 0.03), snr_db, 0.05))
+        snr_db = rng.uniform(8, 62) if not plan.emissions or plan.chance(0.5) else plan.emissions[0].snr_db
+        plan.add(kind, plan.centre(width), width, snr_db, plan.spans(max(width, 0.03), snr_db, 0.2))
     if plan.chance(0.35):  # a weak neighbour, which clipping blocks in step with the sensor's keying
         width = log_uniform(rng, 0.01, 0.12)
         plan.add(
-            str(rng.choice(["programme_fm", "GMSK"])), plan.centre(width), width, rng.uniform(5, 16), [(0, plan.length)]
+            str(rng.choice(["programme_fm", "GMSK"])), plan.centre(width), width, rng.uniform(7, 16), [(0, plan.length)]
         )
 
 

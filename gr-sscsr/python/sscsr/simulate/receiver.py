@@ -43,8 +43,18 @@ def passband(rng: Generator, grid: Grid, filtering: float) -> Passband:
         )
     for _ in range(rng.poisson(0.4)):  # switching supplies and computers
         offset = (frequency - rng.uniform(-0.5, 0.5)) / log_uniform(rng, 0.015, 0.15)
-        level += log_uniform(rng, 0.15, 1.3) / (1 + np.abs(offset) ** rng.uniform(1.5, 3.5))
+        level += log_uniform(rng, 0.2, 1.4) / (1 + np.abs(offset) ** rng.uniform(1.5, 3.5))
     return Passband(response, level, edge)
+
+
+def _wandering(rng: Generator, length: int, knots: int) -> np.ndarray:
+    """Complex noise that takes `knots` independent values in `length` samples."""
+    knots = max(2, knots)
+    return (
+        np.interp(np.arange(0, length, 64), np.linspace(0, length, knots), noise(rng, knots))
+        .astype(np.complex64)
+        .repeat(64)
+    )
 
 
 def _spurs(rng: Generator, grid: Grid, length: int) -> np.ndarray:
@@ -61,14 +71,12 @@ def _spurs(rng: Generator, grid: Grid, length: int) -> np.ndarray:
         (rng.random(count) < rng.choice([0.1, 0.5, 0.9])).astype(int), np.rint(places * length).astype(int) % length
     ] = amplitudes
     steady, restless = fft.ifft(groups, norm="forward")
-    knots = 0.7 + 0.3 * noise(rng, int(log_uniform(rng, 2, 4 * length / grid.bins)))
-    wander = np.interp(np.arange(0, length, 64), np.linspace(0, length, len(knots)), knots).astype(np.complex64)
-    if rng.random() < 0.5:  # a computer's spurs come and go together
-        wander = np.abs(wander) * (
-            np.arange(len(wander)) * 64 / (grid.slab * log_uniform(rng, 0.08, 1)) % 1 < rng.uniform(0.5, 0.95)
-        )
-        restless *= 10 ** (rng.uniform(-15, -5) / 20)
-    return steady + restless * wander.repeat(64)[:length]
+    restless *= 0.7 + 0.3 * _wandering(rng, length, int(log_uniform(rng, 2, 4 * length / grid.bins)))
+    if rng.random() < 0.5:  # a computer's spurs come and go together, and are a few bins wide
+        on = np.arange(length) / (grid.slab * log_uniform(rng, 0.08, 1)) % 1 < rng.uniform(0.5, 0.95)
+        restless *= on * np.float32(10 ** (rng.uniform(-15, -5) / 20))
+        restless *= 1 + rng.choice([0, 1]) * _wandering(rng, length, int(rng.uniform(1, 6) * length / grid.bins))
+    return steady + restless
 
 
 def receive(
@@ -92,6 +100,10 @@ def receive(
         samples = samples + np.float32(log_uniform(rng, 0.001, 0.08)) * phasor(rng.random(1)) * samples.conj()
     if rng.random() < 0.65:
         samples = samples + _spurs(rng, grid, length)
+    if rng.random() < 0.25:  # crackle, in waves
+        waves = _wandering(rng, length, int(log_uniform(rng, 2, 40))).real ** 2
+        crackle = np.flatnonzero(rng.random(length, np.float32) < waves * log_uniform(rng, 0.001, 0.03))
+        samples[crackle] += noise(rng, len(crackle)) * log_uniform(rng, 1.5, 5)
     if rng.random() < 0.2:
         clicks = rng.integers(length - 8, size=int(log_uniform(rng, 1, 60)))
         for tap in range(rng.integers(1, 6)):
@@ -100,11 +112,14 @@ def receive(
     if rng.random() < 0.2:
         for _ in range(rng.integers(1, 3)):
             gain[rng.integers(length) :] *= log_uniform(rng, 0.2, 5)
+    if rng.random() < 0.25:  # automatic gain control
+        gain *= np.exp(log_uniform(rng, 0.02, 0.15) * _wandering(rng, length, int(log_uniform(rng, 3, 100))).real)
     samples = samples * gain
     if rng.random() < 0.6:
-        knots = 1 + rng.choice([0, log_uniform(rng, 0.003, 0.1)]) * noise(rng, max(2, length // grid.bins))
-        drift = np.interp(np.arange(0, length, 64), np.linspace(0, length, len(knots)), knots).astype(np.complex64)
-        samples += (np.float32(log_uniform(rng, 0.03, 25)) * phasor(rng.random(1)) * drift).repeat(64)
+        drift = 1 + np.float32(rng.choice([0, log_uniform(rng, 0.003, 0.1)])) * _wandering(
+            rng, length, length // grid.bins
+        )
+        samples += np.float32(log_uniform(rng, 0.03, 25)) * phasor(rng.random(1)) * drift
     values, added = samples.view(np.float32), 0.0
     if peak > 8 and rng.random() < clipping:
         limit = max(2, peak**0.5 * log_uniform(rng, 0.05, 0.9))

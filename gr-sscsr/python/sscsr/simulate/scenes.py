@@ -18,7 +18,7 @@ from sscsr.simulate.services import SPLATTERING, WAVEFORMS
 
 LONGEST_WAVEFORM = 1 << 16
 """Samples. A longer transmission repeats itself, which no spectrogram of ours resolves."""
-NOMINAL = frozenset(["AM", "SSB", "CW", "residual_carrier", "cell"])
+NOMINAL = frozenset(["AM", "SSB", "CW", "residual_carrier", "cell", "ringing_remote"])
 """Kinds whose band is the one asked for. That of the others is measured, as far as the noise lets it be seen."""
 CLIPPING: dict[Callable[[Planner], None], float] = {layouts.sensors: 0.6, layouts.tuned: 0.15, layouts.overloading: 0.2}
 """The chance that the converter clips. In a busy band, too little would be left to be found."""
@@ -87,6 +87,7 @@ def _transmit(rng: Generator, emission: Emission, grid: Grid, spectrum: np.ndarr
     length = len(spectrum)
     splatters = emission.kind in SPLATTERING and emission.snr_db > 15 and rng.random() < 0.7
     oversampling = 4 if not splatters else 300 if emission.width > 0.003 and rng.random() < 0.4 else 16
+    oversampling = 300 if emission.kind == "ringing_remote" else oversampling
     slabs = length // grid.slab
     count = min(length, transform_size(int(oversampling * emission.width * grid.slab) + 1) * slabs)
     scale = count / length

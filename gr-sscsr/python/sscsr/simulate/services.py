@@ -104,6 +104,14 @@ def remote_control(rng: Generator, length: int, width: float) -> np.ndarray:
     return chips(rng, count, sparse=True)[np.arange(length) * count // length].astype(np.complex64)
 
 
+def ringing_remote(rng: Generator, length: int, width: float) -> np.ndarray:
+    """OOK whose oscillator rings for a moment at another frequency as each pulse starts or ends."""
+    keying = remote_control(rng, length, width).real
+    ringing = np.maximum(np.roll(keying, rng.choice([-1, 1]) * int(rng.uniform(0.2, 1.2) / width + 1)) - keying, 0)
+    offset = rng.choice([-1, 1]) * min(width * log_uniform(rng, 3, 40), rng.uniform(0.2, 0.4))
+    return keying + ringing * rng.uniform(0.1, 1) * phasor(offset * np.arange(length))
+
+
 WAVEFORMS: dict[str, Modulator] = MODULATIONS | {
     waveform.__name__: waveform
     for waveform in (
@@ -117,11 +125,14 @@ WAVEFORMS: dict[str, Modulator] = MODULATIONS | {
         cell,
         pulse_position,
         remote_control,
+        ringing_remote,
     )
 }
-KEYED = frozenset(["OOK", "SSB", "cell", "pulse_position", "remote_control"])
+KEYED = frozenset(["OOK", "SSB", "cell", "pulse_position", "remote_control", "ringing_remote"])
 """Their gaps are part of the transmission."""
 FLAT = frozenset(["BPSK", "QPSK", "8PSK", "16QAM", "64QAM", "OFDM", "flat_noise"])
 """Their spectrum is that of filtered noise."""
-SPLATTERING = frozenset(["OOK", "2FSK", "4FSK", "GMSK", "packet_fsk", "slow_fsk", "pulse_position", "remote_control"])
+SPLATTERING = frozenset(
+    ["OOK", "2FSK", "4FSK", "GMSK", "packet_fsk", "slow_fsk", "pulse_position", "remote_control", "ringing_remote"]
+)
 """Their sidelobes may reach far beyond their width."""

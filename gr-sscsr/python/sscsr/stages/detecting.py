@@ -50,18 +50,19 @@ class Detecting:
 
     def push(self, samples: np.ndarray, more_waiting: bool) -> list[Finding]:
         findings = []
-        for start in range(0, len(samples), PAGE):
-            hurried = more_waiting or start + PAGE < len(samples)
-            self._hurried = self._hurried + len(samples[start : start + PAGE]) if hurried else 0
-            if self._hurried > BUSY and self.model.threads > 1 and self.model.provider != "cuda":
+        for start in range(0, max(len(samples), 1), PAGE):
+            page, hurried = samples[start : start + PAGE], more_waiting or start + PAGE < len(samples)
+            self._hurried = self._hurried + len(page) if hurried else 0
+            two_cores = self.model.threads > 1 and self.model.provider != "cuda"
+            if two_cores and self._hurried > BUSY:
                 self._namer.start_second_core()
             history = self._detector.history = self._namer.history
-            history.append(history.end, samples[start : start + PAGE])
-            if history.end >= self._detector.position + self._detector.grid.slab:
-                self._submit(self._detector.advance())
+            history.append(history.end, page)
+            if self._waiting or history.end >= self._detector.position + self._detector.grid.slab:
+                self._submit(self._detector.advance(ahead=two_cores and hurried))
                 findings += self._collect(LONGEST_LAG if hurried else -1)
                 self._namer.forget(self._waiting[0][0].now if self._waiting else self._detector.position)
-        return findings if more_waiting else findings + self._collect(-1)
+        return findings
 
     def finish(self) -> list[Finding]:
         self._submit(self._detector.finish())
@@ -92,7 +93,10 @@ class Detecting:
         while self._waiting:
             box, task, place = self._waiting[0]
             if task.findings is not None:
-                snr = None if box.high - box.low > FILLING and box.odds == np.inf else box.snr  # it hides the noise
+                hides_noise = box.high - box.low > FILLING and box.end - box.start >= min(
+                    self._detector.grid.slab, box.now
+                )
+                snr = None if hides_noise else box.snr
                 findings.append(task.findings[place]._replace(start=box.start, end=box.end, snr=snr))
                 self._waiting.popleft()
             elif self._detector.position - box.now > lag:
