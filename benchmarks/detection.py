@@ -57,7 +57,7 @@ def weak(rng, options):
     def scored(snr_db):
         rate = rng.choice([250e3, 1e6, 2.4e6, 20e6])
         width = log_uniform(rng, max(0.001 * rate, 1500), rate / 3)
-        kind = rng.choice(["BPSK", "QPSK", "16QAM", "GMSK", "4FSK", "2FSK", "OFDM", "pulse_position"])
+        kind = rng.choice(["BPSK", "QPSK", "16QAM", "GMSK", "4FSK", "2FSK", "broadcast_ofdm", "pulse_position"])
         start, duration = rng.uniform(20_000, 200_000) / rate, log_uniform(rng, 1000, 4000) * 1.3 / width
         sent = Sent(kind, rng.uniform(-1, 1) * (rate - width) * 0.48, width, snr_db, start, duration)
         return score_scene(Trial(rate, 2 * start + duration, [sent]).scene(rng), rate, options.sensitivity)

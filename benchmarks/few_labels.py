@@ -174,7 +174,7 @@ def carrier_baseline(work, data, seed):
     folder = Path(tempfile.mkdtemp(dir=work))
     carriers = []
     for part in prepare(data, 1, seed, folder):
-        signals = {path: main_signal(open_recording(path)) for path in find_recordings(part, Hints())}
+        signals = {path: main_signal(open_recording(path)).signal.box for path in find_recordings(part, Hints())}
         carriers.append(
             [(s.low + s.high, path.parent.name) for path, s in signals.items() if path.parent.name != "unlabeled"]
         )

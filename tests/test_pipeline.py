@@ -179,3 +179,9 @@ def test_a_record_is_out_within_a_tenth_of_a_second_of_samples(model, rng):
     ]
     assert len(delays) == len(bursts)
     assert max(delays) < 0.08
+
+
+def test_a_signal_under_the_noise_gets_a_box_and_no_name(classify, rng):
+    (record,) = classify(band(300_000, [(100_000, psk(2, 100_000, rng), 0.2)], rng, 0.3), sensitivity=0.7)
+    assert record["snr_db"] < 0
+    assert record["label"] == "unknown"

@@ -13,7 +13,7 @@ from sscsr.stages.second_core import SecondCore
 
 
 def children():
-    return {int(pid) for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split()}
+    return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
 
 
 @pytest.fixture(scope="module")

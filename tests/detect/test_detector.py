@@ -1,5 +1,6 @@
 """The bundled detector's boxes, with no classifier."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -32,7 +33,8 @@ def test_the_bundled_detector_is_small():
 
 @pytest.mark.parametrize("trial", TRIALS)
 def test_each_kind_of_band_is_found_whole(rng, trial):
-    found, extra = scored([trial(rng) for _ in range(1 if trial.__name__ == "crowd" else 4)], rng)
+    signals_each = len(trial(rng).sent)
+    found, extra = scored([trial(rng) for _ in range(math.ceil(60 / signals_each))], rng)
     assert found >= 0.95
     assert extra <= 0.02
 
@@ -74,3 +76,8 @@ def test_every_real_sensor_capture_gets_a_box(real_captures):
     paths = sorted(real_captures.glob("ism-*/*/*.cu8"))
     assert len(paths) > 200
     assert [path for path in paths if not boxes_of(path)] == []
+
+
+@pytest.mark.parametrize(("amplitude", "count"), [(0.5, 0), (2, 1)])
+def test_a_weak_steady_tone_is_a_spur_and_a_strong_one_a_carrier(rng, amplitude, count):
+    assert len(boxes_in(band(1 << 19, [(0, np.ones(1 << 19), 0.2137)], rng, amplitude), 2.4e6)) == count

@@ -40,6 +40,9 @@ def detector_loss(cores: Tensor, maps: Tensor, mask: Tensor, wanted: Tensor) -> 
 def _batch(rng: np.random.Generator, examples: Examples, device: torch.device) -> list[Tensor]:
     rows = rng.integers(len(examples.fine), size=min(128, BATCH_BINS // examples.fine.shape[-1]))
     fine, coarse, mask, maps = (torch.from_numpy(part[rows]).to(device).float() for part in examples)
+    # Scenes are short. Long after a signal has started, its recent level has caught up and its background has not.
+    caught_up = torch.from_numpy(rng.random(len(rows)) * (rng.random(len(rows)) < 0.3)).to(fine)[:, None]
+    fine[:, 2] += (fine[:, 0] - fine[:, 2]) * caught_up
     if rng.random() < 0.5:
         return [mirrored(fine), mirrored(coarse), mirrored(mask), maps.flip(-1)]
     return [fine, coarse, mask, maps]

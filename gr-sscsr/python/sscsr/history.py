@@ -2,6 +2,8 @@ import numpy as np
 
 PAGE = 1 << 18
 """Samples."""
+KEPT = 1 << 21
+"""Samples that detection keeps. A longer box is judged by its latest part."""
 SPARE_PAGES = 16
 
 

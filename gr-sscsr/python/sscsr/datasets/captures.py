@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.datasets.examples import Examples
-from sscsr.detect.detector import KEPT
 from sscsr.detect.track import Box
 from sscsr.extract.condition import Conditioned, condition, need
 from sscsr.extract.signals import Need, Signal, SignalFinder
+from sscsr.history import KEPT
 from sscsr.io.recordings import Recording
 from sscsr.io.recordings.recording import Annotation, Segment
 from sscsr.spec import InputSpec

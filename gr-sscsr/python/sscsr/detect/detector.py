@@ -7,36 +7,21 @@ from typing import Protocol
 import numpy as np
 
 from sscsr.detect import DEFAULT_SENSITIVITY
-from sscsr.detect.distortion import CYCLES, is_product, may_be_product
-from sscsr.detect.floor import HUMP_SNR, HUMP_WIDTH, floor_signal, is_signal, may_be_floor, with_floor_signal
+from sscsr.detect.floor import floor_signal, with_floor_signal
 from sscsr.detect.network import CONTOUR, Band
 from sscsr.detect.scanner import Scanner
 from sscsr.detect.slab import Slab
 from sscsr.detect.spectrogram import Grid
 from sscsr.detect.track import Box
 from sscsr.detect.tracker import LOOK_BACK, MAX_TRACKS, Tracker
-from sscsr.dsp import finite, power, strongest_part
-from sscsr.fourier import transform_size
+from sscsr.detect.vetting import TESTED, least_odds, objection
+from sscsr.dsp import finite
 from sscsr.history import PAGE, History
 
 log = logging.getLogger(__name__)
 
-KEPT = 1 << 21
-"""Samples. A longer box is judged by its latest part."""
-PROBED = 1 << 16
 PROBE_EVERY = 1 << 23
-"""Samples that the floor is tested on, and between its tests."""
-SURE = 7
-"""Log-odds. Above these, the network has seen more than the shape of a filter."""
-LEAST_DEFLECTION = 6
-"""Standard deviations of the noise's energy in a box, by which the signal must exceed it."""
-SHORTEST = 48
-"""Samples. A burst that is over sooner is a click."""
-
-
-def least_odds(sensitivity: float) -> float:
-    """The log-odds that the network must give a signal at some time: 11.5 at 0, 2.5 at 0.5, and `CONTOUR` at 1."""
-    return CONTOUR + 12 * (1 - sensitivity) ** 2
+"""Samples between the tests of the floor."""
 
 
 class Witness(Protocol):
@@ -61,6 +46,7 @@ class Detector:
         """`interval`: samples between the boxes of a signal that goes on."""
         self.history, self._witness = history, witness
         self._settings = sample_rate, interval, least_odds(sensitivity)
+        self._sensitivity = sensitivity
         self._use(Grid.for_rate(sample_rate))
         self.position = 0
         """Of the next slab."""
@@ -75,7 +61,6 @@ class Detector:
         self.grid = grid
         self._scanner = Scanner(grid, max(CONTOUR, odds / 4))
         self._tracker = Tracker(grid, sample_rate, interval)
-        self._least_odds = odds
 
     @property
     def undecided(self) -> int:
@@ -122,7 +107,7 @@ class Detector:
         self.position = min(slab.end, self.history.end)
         if slab.usable and slab.start >= self._next_probe:
             self._next_probe = slab.start + PROBE_EVERY
-            band = floor_signal(slab, self._read(0, self.position, self.position, PROBED))
+            band = floor_signal(slab, finite(self.history.read(max(0, self.position - TESTED), self.position)))
             self._floor_signal = band and (band, slab.band_power(band.low, band.high))
         if self._floor_signal:
             bands = with_floor_signal(slab, *self._floor_signal)
@@ -138,50 +123,14 @@ class Detector:
             )
         return boxes and self._real(boxes)
 
-    def _read(self, start: int, end: int, around: int, most: int) -> np.ndarray:
-        return finite(self.history.read(*strongest_part(max(start, self.position - KEPT), end, around, most)))
-
     def _real(self, boxes: list[Box]) -> list[Box]:
         kept = []
-        for box in (
-            box._replace(end=min(box.end, self.position), now=self.position)
-            for box in boxes
-            if box.start < self.position
-        ):
-            if not (reason := self._objection(box)):
+        for box in boxes:
+            if box.start >= self.position:  # in the copies that fill the slab of a very short stream
+                continue
+            box = box._replace(end=min(box.end, self.position), now=self.position)
+            if not (reason := objection(box, self.history, self.grid, self._sensitivity)):
                 kept.append(box)
             elif self._witness:
                 self._witness.drop(box, reason)
         return kept
-
-    def _objection(self, box: Box) -> str | None:
-        """Why the box is not a signal. The last three ask its samples what a spectrogram cannot tell."""
-        if box.odds < self._least_odds:
-            return "unsure"
-        if box.snr * ((box.end - box.start) * (box.high - box.low)) ** 0.5 < LEAST_DEFLECTION:
-            return "faint"
-        if box.start == 0 and box.snr < HUMP_SNR and box.high - box.low > HUMP_WIDTH:
-            return "hump"
-        if self._is_click(box):
-            return "click"
-        if self._is_floor(box):
-            return "filtered noise"
-        return "distortion" if self._is_product(box) else None
-
-    def _is_click(self, box: Box) -> bool:
-        if box.end - box.start > self.grid.bins // 8:
-            return False
-        levels = power(self._read(box.start, box.end, box.end, PROBED)).astype(float)
-        return bool(levels.sum() ** 2 < SHORTEST * np.sum(levels**2) / 2)
-
-    def _is_floor(self, box: Box) -> bool:
-        lasting = box.end - box.start >= min(self.grid.slab, self.position)
-        if not lasting or self._floor_signal or box.odds > SURE or not may_be_floor(box):
-            return False
-        return not is_signal(self._read(box.start, box.end, box.end, PROBED), box.low, box.high)
-
-    def _is_product(self, box: Box) -> bool:
-        if not may_be_product(box):
-            return False
-        length = min(PROBED, max(4096, transform_size(int(CYCLES / (box.high - box.low)))))
-        return is_product(self._read(box.start, box.end, box.strongest, length), box.low, box.high)

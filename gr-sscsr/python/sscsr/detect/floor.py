@@ -29,7 +29,7 @@ HIDDEN_SNR = 30
 
 def may_be_floor(box: Box) -> bool:
     """A faint box that came on later is not the passband, which stands high over a stopband or was always there."""
-    width, always = box.high - box.low, box.start == 0 or box.unchanged
+    width, always = box.high - box.low, box.from_the_start or box.unchanged
     passband = width > FLOOR_WIDTH and abs(box.low + box.high) / 2 < 2 * FLOOR_OFFSET and (always or box.snr > 10)
     return not box.keyed and (passband or width > FILLING)
 

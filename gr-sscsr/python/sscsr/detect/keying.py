@@ -21,8 +21,13 @@ FOLLOWING_DEPTH = 10
 """The depth where the network sees no signal, and its power alone has to show that it goes on."""
 DIP_WINDOWS = 3
 """A gap of fewer integration windows may be a chance dip."""
+LEAST_DIP_LOOKS = 2
+"""However strong a signal is, its own power varies like noise over so few looks."""
 MEASURED_FRAMES = 64
-"""With this many frames, the quiet ones correct the network's estimate of the noise, by up to a factor of 2."""
+"""With this many frames, the quiet ones correct the network's estimate of the noise.
+
+They may be a steady signal themselves, so unless others dwarf them, they do so by a factor of 2 at most.
+"""
 
 
 class Span(NamedTuple):
@@ -59,9 +64,11 @@ def find_spans(envelope: Envelope, density: float, hang: float, known_power: flo
     frames, noise = len(levels), density * share
     if frames >= MEASURED_FRAMES:
         quiet = float(quantile(levels, 0.2)) / max(1 - 0.84 / math.sqrt(looks), 0.22)
-        noise = min(max(quiet, noise), 2 * noise) if quiet < 2 * noise or known_power is None else 2 * noise
+        dwarfed = (known_power or _on_power(levels, quiet, looks)) > FOLLOWING_DEPTH * quiet
+        noise = max(noise, quiet if dwarfed else min(quiet, 2 * noise))
     power = _on_power(levels, noise, looks) if known_power is None else known_power
-    window = math.ceil(looks_needed(power / noise) / looks)
+    needed = looks_needed(power / noise)
+    window = math.ceil(needed / looks)
     if 2 * window <= frames:
         least = noise * (TAIL / math.sqrt(looks * window) + SKEW / (looks * window))
         # Real noise is seldom Gaussian, so beside a strong signal a span must also be well clear of it.
@@ -69,7 +76,8 @@ def find_spans(envelope: Envelope, density: float, hang: float, known_power: flo
         threshold = noise + max(least, min(deep, power / FOLLOWING_DEPTH))
         on = np.flatnonzero((smooth(levels, window) if window > 1 else levels) > threshold)
         if len(on):
-            return _joined(on, levels[on] - density * share, max(hang / frame, DIP_WINDOWS * window), frame)
+            dip = DIP_WINDOWS * max(needed, LEAST_DIP_LOOKS) / looks
+            return _joined(on, levels[on] - density * share, max(hang / frame, dip), frame)
         if known_power is not None:
             return []
     excess = float(levels.sum()) / frames - density * share

@@ -9,13 +9,13 @@ from sscsr.detect.spectrogram import Grid
 
 # A cycle is the inverse of a signal's bandwidth: about one symbol.
 HANG_CYCLES = 100
-KEYED_HANG_CYCLES = 1000
+KEYED_HANG_CYCLES = 500
 LONGEST_HANG_SECONDS = 0.02
 PULSE_CYCLES = 50
 """A shorter burst is a pulse, and so part of a keyed transmission."""
 KEYED = 0.3
 """The network's probability from which a signal is treated as keyed. Cutting OOK into pulses is the worse error."""
-FAINT_HANG_SLABS = 8
+LONGEST_HANG_SLABS = 8
 SAME_POWER, SAME_WIDTH = 2, 1.3
 """Factors within which a signal that goes on counts as unchanged."""
 
@@ -40,6 +40,8 @@ class Box(NamedTuple):
     keyed: bool
     odds: float
     """The network's highest log-odds for it; infinite if only its samples showed it."""
+    from_the_start: bool
+    """It was on at the stream's first sample."""
     track: int
     """The same number for each interval of one transmission."""
     unchanged: bool
@@ -95,9 +97,8 @@ class Track:
         """Samples. It takes longer to be sure that a faint signal has gone."""
         snr = self.power * grid.bins / (self.noise * self.width)
         faint = DIP_WINDOWS * looks_needed(snr) * HANN_CORRELATION * grid.bins / self.width
-        return max(
-            hang_time(self.width, self.is_keyed(grid), sample_rate, grid), min(faint, FAINT_HANG_SLABS * grid.slab)
-        )
+        longest = max(faint, hang_time(self.width, self.is_keyed(grid), sample_rate, grid))
+        return min(longest, LONGEST_HANG_SLABS * grid.slab)
 
     def extend(self, slab: Slab, span: Span) -> None:
         start, end = slab.start + span.start, slab.start + span.end
@@ -143,7 +144,7 @@ class Track:
         )
         self._previous = Box(
             *(self.start, self.end, low, high, clear, self.noise, power, self.loudest, self.strongest, self._clipped),
-            *(self.keyed > KEYED, self.odds, self.number, unchanged, goes_on),
+            *(self.keyed > KEYED, self.odds, self.began == 0, self.number, unchanged, goes_on),
         )
         self.start = self.strongest = self.end
         self._weight = min(self._weight, grid.slab * self.width)

@@ -134,7 +134,7 @@ class Tracker:
                 self.tracks.append(track)
             else:
                 track.extend(slab, span)
-            track.sight(band, span.end - span.start)
+            track.sight(band, slab.start + span.end - start)
 
     def _continues(self, track: Track, start: int, span: Span, step: float) -> bool:
         if start - track.end > self._longest_gap(track):

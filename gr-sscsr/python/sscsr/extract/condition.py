@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscsr.detect.detector import KEPT
 from sscsr.detect.track import Box
 from sscsr.dsp import (
     Spectrum,
@@ -24,6 +23,7 @@ from sscsr.extract.channeliser import FLAT_SHARE, Excerpt
 from sscsr.extract.signals import Need, Signal
 from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
 from sscsr.fourier import nearest_size, transform
+from sscsr.history import KEPT
 from sscsr.spec import InputSpec
 
 OCCUPANCY = 0.35
@@ -36,11 +36,10 @@ MODULATION_PASSBAND = 0.58
 DEVICE_PASSBAND = 1 / 8
 """Shares of the model's band that the filter passes. A wide device gets more."""
 FILTER = raised_cosine(0.2)
-CARRIER_SHARE = 0.25
+CARRIER_SHARE, KEYED_CARRIER_SHARE = 0.25, 0.1
 NEIGHBOUR_SHARE = 0.03
 MEASURED_DEPTH = 1000
-EMISSION_DEPTH = 400
-"""26 dB. The width at this depth counts too, as the edges of speech hold little of its power."""
+"""30 dB. The bandwidth reaches down to this, as the edges of speech hold little of its power."""
 MEASURED_MARGIN = 1
 """Widths of a box, on each side of it, in which its signal's band is looked for."""
 MEASURED_SNR = 2
@@ -132,7 +131,10 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
     density = smooth(block_sums(strength, step), 4) / (step * spectrum.duration)
     lowest, step_width = (first - 0.5) / spectrum.size, step / spectrum.size
     peak = density.max()
-    excess = (density - box.noise) * (density > box.noise * (1 + 4 / span**0.5))
+    # Where the noise is higher than the network took it to be, it would pass for the signal's skirts.
+    lowest_density = float(quantile(density, 0.15))
+    noise = max(box.noise, lowest_density if lowest_density < peak / 10 else 0)
+    excess = (density - noise) * (density > noise * (1 + 4 / span**0.5))
     above = (excess > 0) & (density > peak / MEASURED_DEPTH)
     for start, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
         apart = lowest + start * step_width > box.high or lowest + stop * step_width < box.low
@@ -141,14 +143,17 @@ def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
     if not above.any() or box.snr < MEASURED_SNR:
         return (box.low + box.high) / 2, boxed, boxed
     low, high = central_band(excess, 0.005)
-    (within,) = (excess >= excess.max() / EMISSION_DEPTH).nonzero()
+    (within,) = (excess >= excess.max() / MEASURED_DEPTH).nonzero()
     bandwidth = max(high - low, min(int(within[-1] - within[0]), 2 * (high - low))) * step_width
     low, high = occupied_band(excess * above)
     centre, width = lowest + ((low + high) / 2 - 0.5) * step_width, (high - low) * step_width
     top = int(strength.argmax())
+    carrier, carrier_share = (first + top) / spectrum.size, strength[max(0, top - 3) : top + 4].sum() / strength.sum()
+    # The edge of the band, or a neighbour, may cut off one side of OOK, but its carrier shows where its middle is.
+    if box.keyed and carrier_share > KEYED_CARRIER_SHARE and abs(carrier - centre) < width / 2:
+        centre = carrier
     # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
-    if not box.clipped and strength[max(0, top - 3) : top + 4].sum() > CARRIER_SHARE * strength.sum():
-        carrier = (first + top) / spectrum.size
+    if not box.clipped and carrier_share > CARRIER_SHARE:
         sidebands = sideband_width(spectrum, carrier, min(carrier - box.clear[0], box.clear[1] - carrier), box.noise)
         if sidebands > width:
             return carrier, sidebands, max(sidebands, bandwidth)

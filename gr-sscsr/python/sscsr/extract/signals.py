@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sscsr.detect import DEFAULT_SENSITIVITY
-from sscsr.detect.detector import KEPT, Detector, Witness
+from sscsr.detect.detector import Detector, Witness
 from sscsr.detect.track import Box
 from sscsr.dsp import strongest_part
 from sscsr.extract.channeliser import Channeliser, Excerpt
-from sscsr.history import PAGE, History
+from sscsr.history import KEPT, PAGE, History
 
 
 class Need(NamedTuple):

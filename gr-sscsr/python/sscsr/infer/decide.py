@@ -31,6 +31,9 @@ class Verdict(NamedTuple):
     distance: float
     """From the likeliest class's examples, over the radius: beyond 1 is unknown."""
 
+    def withheld(self) -> "Verdict":
+        return self if self.label == UNKNOWN else self._replace(label=UNKNOWN, confidence=MIN_CONFIDENCE)
+
 
 def log_probabilities(probabilities: np.ndarray) -> np.ndarray:
     # The floor limits how far one bad window can overrule the rest.

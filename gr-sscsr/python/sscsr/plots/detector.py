@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from sscsr.detect.detector import least_odds
 from sscsr.detect.slab import Slab
 from sscsr.detect.track import Box
+from sscsr.detect.vetting import least_odds
 from sscsr.extract.signals import SignalFinder
 from sscsr.io.recordings import Recording
 

@@ -108,7 +108,8 @@ def linear(points: np.ndarray, rng: Generator, length: int, width: float) -> np.
     return shape(symbols, length, pulse, rng.random())
 
 
-def ofdm(rng: Generator, length: int, width: float) -> np.ndarray:
+def ofdm(rng: Generator, length: int, width: float, packets: float = 0.4) -> np.ndarray:
+    """`packets` is the chance that it comes in packets."""
     size = int(rng.choice([64, 64, 64, 128, 256, 512]))
     used = int(size * rng.uniform(0.6, 0.9)) // 2
     prefix = size // int(rng.choice([4, 4, 8, 16]))
@@ -126,7 +127,7 @@ def ofdm(rng: Generator, length: int, width: float) -> np.ndarray:
     symbols = fft.ifft(cells)
     stream = np.concatenate([symbols[:, -prefix:], symbols], axis=1).ravel()[:native]
     stream = stream + rng.choice([0, 0.3]) * noise(rng, 1) * np.roll(stream, rng.integers(1, prefix))
-    if rng.random() < 0.4:
+    if rng.random() < packets:
         stream = stream * _gate(rng, native, log_uniform(rng, 500, 4000), log_uniform(rng, 50, 600), rng.uniform(0, 18))
     return shape(stream, length, lambda frequency: np.abs(frequency) < 0.5)
 

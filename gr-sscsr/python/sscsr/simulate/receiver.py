@@ -30,7 +30,11 @@ def passband(rng: Generator, grid: Grid, filtering: float) -> Passband:
         edge = rng.uniform(0.16, 0.48)
         sharp = root_raised_cosine(log_uniform(rng, 0.01, 0.5))(frequency / (2 * edge))
         response = sharp if rng.random() < 0.6 else 1 / (1 + np.abs(frequency / edge) ** log_uniform(rng, 6, 40))
-        response = np.hypot(response, log_uniform(rng, 0.0005, 0.5))
+        sidelobes = np.cos(np.abs(frequency) * rng.uniform(10, 200) + rng.uniform(0, 3)) * np.exp(
+            -rng.uniform(0, 12) * np.abs(frequency)
+        )
+        stopband = log_uniform(rng, 0.0005, 0.5) if rng.random() < 0.6 else log_uniform(rng, 0.0003, 0.1) * sidelobes
+        response = np.hypot(response, stopband) + 1e-5
         edge *= 0.92
     elif rng.random() < 0.6:
         response = 1 / np.hypot(1, np.abs(frequency / rng.uniform(0.33, 0.55)) ** log_uniform(rng, 1.5, 25))

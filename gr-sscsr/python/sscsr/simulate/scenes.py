@@ -131,7 +131,7 @@ def make_scene(
     `compression` is the chance that strong signals overload the amplifier.
     """
     layout = layout or list(LAYOUTS)[rng.choice(len(LAYOUTS), p=list(LAYOUTS.values()))]
-    shape = passband(rng, grid, 0.5 if layout is layouts.tuned else 0.2)
+    shape = passband(rng, grid, 0.5 if layout is layouts.tuned else 0.25)
     plan = Planner(rng, grid, slabs * grid.slab, shape.edge)
     layout(plan)
     samples, truths, floor = render(rng, grid, slabs, plan.emissions, shape)

@@ -9,7 +9,7 @@ from scipy import fft
 
 from sscsr.dsp import phasor
 from sscsr.simulate.messages import chips, digits
-from sscsr.simulate.modulations import MODULATIONS, Modulator
+from sscsr.simulate.modulations import MODULATIONS, Modulator, ofdm
 from sscsr.simulate.pulses import gaussian, log_uniform, noise, shape
 
 
@@ -56,6 +56,10 @@ def packet_fsk(rng: Generator, length: int, width: float, indices: tuple[float, 
     place = np.arange(count) % frame
     bits = np.where(place < frame * rng.uniform(0.1, 0.7), place // rng.choice([1, 1, 2, 4]) % 2, bits)
     return phasor(np.cumsum(bits[np.arange(length) * count // length] - 0.5) * index * count / length)
+
+
+def broadcast_ofdm(rng: Generator, length: int, width: float) -> np.ndarray:
+    return ofdm(rng, length, width, packets=0)
 
 
 def slow_fsk(rng: Generator, length: int, width: float) -> np.ndarray:
@@ -120,6 +124,7 @@ WAVEFORMS: dict[str, Modulator] = MODULATIONS | {
         many_tone_fsk,
         packet_fsk,
         slow_fsk,
+        broadcast_ofdm,
         multitone,
         flat_noise,
         cell,
@@ -130,7 +135,7 @@ WAVEFORMS: dict[str, Modulator] = MODULATIONS | {
 }
 KEYED = frozenset(["OOK", "SSB", "cell", "pulse_position", "remote_control", "ringing_remote"])
 """Their gaps are part of the transmission."""
-FLAT = frozenset(["BPSK", "QPSK", "8PSK", "16QAM", "64QAM", "OFDM", "flat_noise"])
+FLAT = frozenset(["BPSK", "QPSK", "8PSK", "16QAM", "64QAM", "OFDM", "broadcast_ofdm", "flat_noise"])
 """Their spectrum is that of filtered noise."""
 SPLATTERING = frozenset(
     ["OOK", "2FSK", "4FSK", "GMSK", "packet_fsk", "slow_fsk", "pulse_position", "remote_control", "ringing_remote"]

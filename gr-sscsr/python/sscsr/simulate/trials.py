@@ -59,7 +59,7 @@ def close_channels(rng: Generator) -> Trial:
     rate = rng.choice([2.4e6, 10e6, 20e6])
     first, kind = rng.uniform(0.05, 0.4) * rate, rng.choice([FM, "4FSK", "QPSK"])
     narrow = [Sent(kind, first + 12.5e3 * n, 8e3, rng.uniform(20, 30), 0.02 + 0.015 * n, 0.1) for n in range(4)]
-    return Trial(rate, 0.19, [*narrow, Sent("OFDM", -0.25 * rate, 0.2 * rate, 20)])
+    return Trial(rate, 0.19, [*narrow, Sent("broadcast_ofdm", -0.25 * rate, 0.2 * rate, 20)])
 
 
 def crowd(rng: Generator) -> Trial:
@@ -113,7 +113,7 @@ def short_packets(rng: Generator) -> Trial:
 
 def tuned_onto_it(rng: Generator) -> Trial:
     """At 0 Hz and on from the first sample, from a narrow signal to one that fills the band."""
-    kind, width = rng.choice(["OFDM", "QPSK", "GMSK", FM]), rng.choice([10e3, 50e3, 120e3, 220e3])
+    kind, width = rng.choice(["broadcast_ofdm", "QPSK", "GMSK", FM]), rng.choice([10e3, 50e3, 120e3, 220e3])
     return Trial(250e3, 0.6, [Sent(kind, 0, width, rng.uniform(15, 30))])
 
 

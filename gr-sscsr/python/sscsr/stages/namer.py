@@ -4,9 +4,8 @@ import logging
 from collections import deque
 from dataclasses import dataclass
 
-from sscsr.detect.detector import KEPT
 from sscsr.extract.channeliser import Channeliser
-from sscsr.history import History
+from sscsr.history import KEPT, History
 from sscsr.infer.model import Model
 from sscsr.stages import Finding, second_core
 from sscsr.stages.naming import Job, name_boxes

@@ -11,6 +11,9 @@ from sscsr.extract.signals import cut_out
 from sscsr.infer.model import Model
 from sscsr.stages import Finding
 
+NAMED_SNR = 1
+"""A weaker signal gets a box but no name, as a network mostly guesses there."""
+
 
 class Job(NamedTuple):
     """All that naming needs but the samples, so that another process can do it."""
@@ -28,6 +31,6 @@ def name_boxes(job: Job, model: Model, channeliser: Channeliser) -> list[Finding
     windows = [each.windows for each in conditioned]
     verdicts, _ = model.judge(np.concatenate(windows), np.array([len(some) for some in windows]))
     return [
-        Finding(verdict, box.start, box.end, each.centre, each.width)
+        Finding(verdict if box.snr >= NAMED_SNR else verdict.withheld(), box.start, box.end, each.centre, each.width)
         for box, each, verdict in zip(boxes, conditioned, verdicts, strict=True)
     ]

@@ -15,9 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sscsr.detect.detector import KEPT
 from sscsr.extract.channeliser import Channeliser
-from sscsr.history import PAGE, History
+from sscsr.history import KEPT, PAGE, History
 from sscsr.infer.model import Model
 from sscsr.stages import Finding
 from sscsr.stages.naming import Job, name_boxes
