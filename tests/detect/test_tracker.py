@@ -69,3 +69,9 @@ def test_past_the_limit_the_weakest_are_left_out_and_counted(rng, monkeypatch):
     boxes = track(samples, [[seen(centre) for centre in levels]], tracker)
     assert sorted((box.low + box.high) / 2 for box in boxes) == pytest.approx([-0.2, 0.3])
     assert tracker.left_out == 1
+
+
+def test_a_click_does_not_cut_a_signal_in_two(rng):
+    samples = band(4 * SLAB, [(0, psk(4, 4 * SLAB, rng, 20), 0.1)], rng)
+    samples[40_016] += 30_000
+    assert places(track(samples, [[seen(0.1)]] * 4)) == [(0, 4 * SLAB)]

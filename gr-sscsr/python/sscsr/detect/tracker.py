@@ -73,7 +73,7 @@ class Tracker:
                 track.sight(seen[track], self._grid.slab)
             elif track in seen:
                 self._add(slab, seen[track], track)
-            elif track.unseen <= MOST_UNSEEN:
+            if 0 < track.unseen <= MOST_UNSEEN and track in self.tracks:
                 self._coast(slab, track, slab.end)
         room = max(0, MAX_TRACKS - len(self.tracks))
         if len(new) > room:
@@ -119,7 +119,7 @@ class Tracker:
             if slab.start + span.end <= slab.fresh:
                 continue
             start = max(slab.start + span.start, slab.fresh)
-            if track is not None and self._is_tail(track, span):
+            if track is not None and self._is_blip(track, span):
                 continue
             if track is not None and not self._continues(track, start, span, step):
                 if track.unseen:
@@ -139,12 +139,16 @@ class Tracker:
     def _continues(self, track: Track, start: int, span: Span, step: float) -> bool:
         if start - track.end > self._longest_gap(track):
             return False
-        rising = (track.end - track.began) * track.width < PULSE_CYCLES * self._grid.bins  # in its first moment
-        return track.power / step < span.power and (rising or span.power < track.power * step)
+        return track.power / step < span.power and (self._is_rising(track) or span.power < track.power * step)
 
-    def _is_tail(self, track: Track, span: Span) -> bool:
-        """A brief, far weaker span says nothing: it may be the transmitter's last moment, or its successor's first."""
-        return span.power < track.power / SUCCESSOR and span.on * track.width < PULSE_CYCLES * self._grid.bins
+    def _is_rising(self, track: Track) -> bool:
+        return (track.end - track.began) * track.width < PULSE_CYCLES * self._grid.bins
+
+    def _is_blip(self, track: Track, span: Span) -> bool:
+        """A brief span of a very different power says nothing. It may be a click, or a transmitter turning off."""
+        stronger = span.power > track.power * SUCCESSOR and not track.is_keyed(self._grid)
+        brief = span.on * track.width < PULSE_CYCLES * self._grid.bins
+        return brief and (stronger or span.power < track.power / SUCCESSOR)
 
     def _own_spans(self, slab: Slab, track: Track, start: int, end: int) -> list[Span]:
         """Those between two positions in which the track's band has about the track's power."""
@@ -152,6 +156,9 @@ class Tracker:
         first, stop = (round(max(0, position - slab.start) / envelope.frame) for position in (start, end))
         if not len(levels := envelope.levels[first:stop]):
             return []
+        levels = np.minimum(
+            levels, track.noise * envelope.share + SUCCESSOR * track.power
+        )  # so that a click is outweighed
         hang, shift = track.hang(self._sample_rate, self._grid), first * envelope.frame
         return [
             Span(span.start + shift, span.end + shift, min(span.power, track.power), span.on, span.strongest + shift)

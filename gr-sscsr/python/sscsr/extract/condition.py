@@ -7,18 +7,14 @@ import numpy as np
 from sscsr.detect.track import Box
 from sscsr.dsp import (
     Spectrum,
-    block_sums,
-    central_band,
-    occupied_band,
     phasor,
     power,
     quantile,
     raised_cosine,
-    runs,
     smooth,
     strongest_part,
 )
-from sscsr.extract.carrier import sideband_width
+from sscsr.extract.band import MEASURED_MARGIN, measure_band
 from sscsr.extract.channeliser import FLAT_SHARE, Excerpt
 from sscsr.extract.signals import Need, Signal
 from sscsr.extract.synchronise import SAMPLES_PER_SYMBOL, recover_carrier, recover_symbols
@@ -36,14 +32,6 @@ MODULATION_PASSBAND = 0.58
 DEVICE_PASSBAND = 1 / 8
 """Shares of the model's band that the filter passes. A wide device gets more."""
 FILTER = raised_cosine(0.2)
-CARRIER_SHARE, KEYED_CARRIER_SHARE = 0.25, 0.1
-NEIGHBOUR_SHARE = 0.03
-MEASURED_DEPTH = 1000
-"""30 dB. The bandwidth reaches down to this, as the edges of speech hold little of its power."""
-MEASURED_MARGIN = 1
-"""Widths of a box, on each side of it, in which its signal's band is looked for."""
-MEASURED_SNR = 2
-"""Below this, the detector's box is a better estimate of the band than one excerpt gives."""
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
 MAX_WINDOWS = {"modulation": 4, "device": 16, "fingerprint": 16}
@@ -94,7 +82,7 @@ def condition(
     excerpt = excerpt.between(*strongest_part(*held, box.strongest, need(box, spec, sample_rate, most).length))
     scaled, ratio = spec.task == "modulation", _ratio(box, spec, sample_rate) * excerpt.decimation
     box, spectrum = _in_excerpt(box, excerpt), Spectrum(excerpt.samples)
-    centre, width, bandwidth = _measure(spectrum, box)
+    centre, width, bandwidth = measure_band(spectrum, box)
     centre = round(centre * spectrum.size) / spectrum.size
     stream_centre = excerpt.shift + centre / excerpt.decimation
     if scaled:
@@ -121,45 +109,6 @@ def condition(
     return Conditioned(np.ascontiguousarray(windows, np.complex64), stream_centre, bandwidth / excerpt.decimation)
 
 
-def _measure(spectrum: Spectrum, box: Box) -> tuple[float, float, float]:
-    """The signal's centre, the width that it is scaled by, and its bandwidth for the record."""
-    boxed = box.high - box.low
-    margin = MEASURED_MARGIN * boxed
-    first, bins = spectrum.band(max(box.low - margin, box.clear[0], -0.5), min(box.high + margin, box.clear[1], 0.5))
-    span, strength = max(4, int(boxed * spectrum.size / 24)), power(bins)
-    step = span // 4
-    density = smooth(block_sums(strength, step), 4) / (step * spectrum.duration)
-    lowest, step_width = (first - 0.5) / spectrum.size, step / spectrum.size
-    peak = density.max()
-    # Where the noise is higher than the network took it to be, it would pass for the signal's skirts.
-    lowest_density = float(quantile(density, 0.15))
-    noise = max(box.noise, lowest_density if lowest_density < peak / 10 else 0)
-    excess = (density - noise) * (density > noise * (1 + 4 / span**0.5))
-    above = (excess > 0) & (density > peak / MEASURED_DEPTH)
-    for start, stop in runs(above):  # a strong hump that stands apart is a neighbour, found or not
-        apart = lowest + start * step_width > box.high or lowest + stop * step_width < box.low
-        if apart and density[start:stop].sum() > NEIGHBOUR_SHARE * peak * (stop - start):
-            above[start:stop] = excess[start:stop] = 0
-    if not above.any() or box.snr < MEASURED_SNR:
-        return (box.low + box.high) / 2, boxed, boxed
-    low, high = central_band(excess, 0.005)
-    (within,) = (excess >= excess.max() / MEASURED_DEPTH).nonzero()
-    bandwidth = max(high - low, min(int(within[-1] - within[0]), 2 * (high - low))) * step_width
-    low, high = occupied_band(excess * above)
-    centre, width = lowest + ((low + high) / 2 - 0.5) * step_width, (high - low) * step_width
-    top = int(strength.argmax())
-    carrier, carrier_share = (first + top) / spectrum.size, strength[max(0, top - 3) : top + 4].sum() / strength.sum()
-    # The edge of the band, or a neighbour, may cut off one side of OOK, but its carrier shows where its middle is.
-    if box.keyed and carrier_share > KEYED_CARRIER_SHARE and abs(carrier - centre) < width / 2:
-        centre = carrier
-    # Clipping mirrors harmonics around a carrier, which would pass for sidebands.
-    if not box.clipped and carrier_share > CARRIER_SHARE:
-        sidebands = sideband_width(spectrum, carrier, min(carrier - box.clear[0], box.clear[1] - carrier), box.noise)
-        if sidebands > width:
-            return carrier, sidebands, max(sidebands, bandwidth)
-    return centre, width, max(width, bandwidth)
-
-
 def _baseband(
     spectrum: Spectrum, centre: float, ratio: float, passband: float, clear: tuple[float, float], exact: bool
 ) -> tuple[np.ndarray, float]:
@@ -179,14 +128,10 @@ def _baseband(
 
 def _trim(samples: np.ndarray) -> np.ndarray:
     """At unit power, and without its quiet ends."""
-    blocks = block_sums(power(samples), 8)
-    samples = samples * np.float32((8 * len(blocks) / (float(blocks.sum()) + 1e-36)) ** 0.5)
-    level = blocks[1:] + blocks[:-1]
-    if len(level) < 4:
-        return samples
-    (on,) = (level >= QUIET * quantile(level, 0.98)).nonzero()
-    first, stop = 8 * on[0] + 8 * bool(on[0]), 8 * on[-1] + (8 if on[-1] < len(level) - 1 else 24)
-    return samples[first:stop] if stop - first >= 32 else samples
+    level = smooth(power(samples), 16)
+    samples = samples * np.float32((len(level) / (float(level.sum()) + 1e-36)) ** 0.5)
+    (on,) = (level >= QUIET * quantile(level[::8], 0.98)).nonzero()
+    return samples[on[0] : on[-1] + 1] if on[-1] - on[0] >= 32 else samples
 
 
 def _cut(samples: np.ndarray, window: int, most: int) -> np.ndarray:
