@@ -22,6 +22,8 @@ from sscsr.io.sockets import Socket, parse
 from sscsr.simulate.pulses import noise
 
 RATE = 20e6
+WARM_UP_SECONDS = 2
+"""For the second process to start."""
 SOAK_SAMPLES = 10**10
 
 
@@ -34,7 +36,7 @@ def embedded_block():
     return namespace["blk"]
 
 
-def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1.5, display=False, **options):
+def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1, display=False, **options):
     """Samples a second through the block and the ZMQ sink to a subscriber, which must get every record."""
     top, source, block = (gr.top_block(), blocks.vector_source_c(samples, True), make(sample_rate=RATE, **options))
     sink = sscsr.zmq_label_sink("tcp://127.0.0.1:*", format)
@@ -46,12 +48,13 @@ def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1.5, di
         top.connect(source, window)
         top.msg_connect(block, "labels", window, "labels")
     time.sleep(0.1)
-    began = time.perf_counter()
     top.start()
+    time.sleep(WARM_UP_SECONDS if options.get("detect", True) and options.get("threads") == 2 else 0.1)
+    began, first = time.perf_counter(), block.engine.position
     time.sleep(seconds)
     block.end_stream()
     top.wait()
-    rate = block.engine.position / (time.perf_counter() - began)
+    rate = (block.engine.position - first) / (time.perf_counter() - began)
     received = 0
     while subscriber.socket.poll(100):
         received += bool(subscriber.socket.recv())
@@ -68,8 +71,8 @@ def recorder_rate(samples):
 
 def api_rate(samples, chunk=1 << 21, threads=1, **options):
     classifier, began = StreamClassifier(Model("", "cpu", threads), RATE, **options), time.perf_counter()
-    while time.perf_counter() - began < 1:
-        classifier.push(samples[classifier.position % len(samples) :][:chunk])
+    while time.perf_counter() - began < 2:
+        classifier.push(samples[classifier.position % len(samples) :][:chunk], more_waiting=True)
     return classifier.position / (time.perf_counter() - began)
 
 

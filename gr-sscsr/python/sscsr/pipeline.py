@@ -202,7 +202,8 @@ def classify_recording(recording: Recording, model: Model, **options: Any) -> It
                 yield from classifier.finish()
             yield from classifier.change(sample_rate=segment.sample_rate, center_freq=segment.center_freq)
             classifier.set_time(segment.time)
-            for chunk in _read_ahead(segment.chunks()):
+            # Detection holds Python's lock so often that a reading thread would only slow it down.
+            for chunk in segment.chunks() if classifier.settings["detect"] else _read_ahead(segment.chunks()):
                 usable = usable or bool((np.isfinite(chunk) & (chunk != chunk[0])).any())
                 yield from classifier.push(chunk, more_waiting=True)
         if not usable:

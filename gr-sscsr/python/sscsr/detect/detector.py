@@ -1,7 +1,7 @@
 """Samples in, boxes out."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -50,8 +50,6 @@ class Detector:
         self._use(Grid.for_rate(sample_rate))
         self.position = 0
         """Of the next slab."""
-        self._scanned = 0
-        self._next_slabs: Callable[[], list[Slab]] = list
         self._next_probe = LOOK_BACK * self.grid.slab
         self._floor_signal: tuple[Band, float] | None = None
         self._reported_left_out = 0
@@ -71,21 +69,12 @@ class Detector:
     def open_tracks(self) -> set[int]:
         return {track.number for track in self._tracker.tracks}
 
-    def advance(self, ahead: bool = False) -> Iterator[Box]:
-        """Go through the whole slabs that the history holds, a page at a time.
-
-        With `ahead`, the last page is left to the next call, and its network runs on another thread meanwhile.
-        """
-        while whole := min(self.history.end - self._scanned, PAGE - self._scanned % PAGE) // self.grid.slab:
-            start, self._scanned = self._scanned, self._scanned + whole * self.grid.slab
-            yield from self._take_turn(self._scanner.scan(start, self.history.read(start, self._scanned), ahead))
-        if not ahead:
-            yield from self._take_turn(list)
-
-    def _take_turn(self, next_slabs: Callable[[], list[Slab]]) -> Iterator[Box]:
-        slabs, self._next_slabs = self._next_slabs(), next_slabs
-        for slab in slabs:
-            yield from self._follow(slab)
+    def advance(self) -> Iterator[Box]:
+        """Go through the whole slabs that the history holds, a page at a time."""
+        while whole := min(self.history.end - self.position, PAGE - self.position % PAGE) // self.grid.slab:
+            samples = self.history.read(self.position, self.position + whole * self.grid.slab)
+            for slab in self._scanner.scan(self.position, samples):
+                yield from self._follow(slab)
 
     def finish(self) -> Iterator[Box]:
         """The stream has ended."""
@@ -98,7 +87,7 @@ class Detector:
         if length > self.position:
             # The last slab reaches back over the one before it. Padding would be a step in the noise.
             start = max(0, length - self.grid.slab)
-            (slab,) = self._scanner.scan(start, np.resize(self.history.read(start, length), self.grid.slab))()
+            (slab,) = self._scanner.scan(start, np.resize(self.history.read(start, length), self.grid.slab))
             slab.fresh = self.position
             yield from self._follow(slab)
         yield from self._real(self._tracker.finish())

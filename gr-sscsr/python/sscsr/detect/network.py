@@ -45,19 +45,15 @@ class Marks(NamedTuple):
     keyed: np.ndarray
     """The same shape: the logarithm of the width in bins of the signal there, and the log-odds that it is keyed."""
 
-    @classmethod
-    def of(cls, outputs: list[np.ndarray], features: Features) -> "Marks":
-        cores, maps = outputs
-        return cls(cores, np.exp(maps[:, 0] + features.reference[:, None]), maps[:, 1], maps[:, 2])
-
 
 @cache
 def _session() -> Any:
     return cpu_session(BUNDLED.read_bytes())
 
 
-def run_network(features: Features) -> list[np.ndarray]:
-    return _session().run(None, {"fine": features.fine, "coarse": features.coarse})
+def mark(features: Features) -> Marks:
+    cores, maps = _session().run(None, {"fine": features.fine, "coarse": features.coarse})
+    return Marks(cores, np.exp(maps[:, 0] + features.reference[:, None]), maps[:, 1], maps[:, 2])
 
 
 def find_bands(marks: Marks, least_odds: float) -> list[list[Band]]:

@@ -1,13 +1,9 @@
 """Takes a batch of slabs through the spectrograms and the network."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-
 import numpy as np
 
 from sscsr.detect.features import Memory, describe
-from sscsr.detect.network import Marks, find_bands, run_network
+from sscsr.detect.network import find_bands, mark
 from sscsr.detect.slab import Slab
 from sscsr.detect.spectrogram import Grid, spectrograms
 from sscsr.dsp import MAX_POWER
@@ -19,13 +15,9 @@ class Scanner:
     def __init__(self, grid: Grid, least_odds: float) -> None:
         self._grid, self._least_odds = grid, least_odds
         self._memory = Memory()
-        self._thread = ThreadPoolExecutor(1, "sscsr detector")  # it starts on first use, and ends with this object
 
-    def scan(self, position: int, samples: np.ndarray, meanwhile: bool = False) -> Callable[[], list[Slab]]:
-        """`samples` are whole slabs, and follow those of the last call. Call the result to get the slabs.
-
-        With `meanwhile`, the network runs on another thread until then. It is one long call, so that does gain.
-        """
+    def scan(self, position: int, samples: np.ndarray) -> list[Slab]:
+        """`samples` are whole slabs, and follow those of the last call."""
         grid, slabs = self._grid, samples.reshape(-1, self._grid.slab)
         with np.errstate(all="ignore"):
             spectra = spectrograms(slabs, grid)
@@ -34,20 +26,7 @@ class Scanner:
             usable = (total > SILENCE) & (total < MAX_POWER)  # false for NaN too
             self._memory.recall(features, usable)
         features.fine[~usable], features.coarse[~usable], features.reference[~usable] = 0, 0, 0
-        outputs = self._thread.submit(run_network, features).result if meanwhile else partial(run_network, features)
-
-        def result() -> list[Slab]:
-            marks = Marks.of(outputs(), features)
-            bands, starts = find_bands(marks, self._least_odds), range(position, position + slabs.size, grid.slab)
-            columns = (
-                *spectra,
-                features.power,
-                marks.noise,
-                marks.cores,
-                bands,
-                features.clipped.tolist(),
-                usable.tolist(),
-            )
-            return [Slab(grid, start, start, *fields) for start, *fields in zip(starts, *columns, strict=True)]
-
-        return result
+        marks = mark(features)
+        bands, starts = find_bands(marks, self._least_odds), range(position, position + slabs.size, grid.slab)
+        columns = *spectra, features.power, marks.noise, marks.cores, bands, features.clipped.tolist(), usable.tolist()
+        return [Slab(grid, start, start, *fields) for start, *fields in zip(starts, *columns, strict=True)]

@@ -53,13 +53,12 @@ class Detecting:
         for start in range(0, max(len(samples), 1), PAGE):
             page, hurried = samples[start : start + PAGE], more_waiting or start + PAGE < len(samples)
             self._hurried = self._hurried + len(page) if hurried else 0
-            two_cores = self.model.threads > 1 and self.model.provider != "cuda"
-            if two_cores and self._hurried > BUSY:
+            if self._hurried > BUSY and self.model.threads > 1 and self.model.provider != "cuda":
                 self._namer.start_second_core()
             history = self._detector.history = self._namer.history
             history.append(history.end, page)
             if self._waiting or history.end >= self._detector.position + self._detector.grid.slab:
-                self._submit(self._detector.advance(ahead=two_cores and hurried))
+                self._submit(self._detector.advance())
                 findings += self._collect(LONGEST_LAG if hurried else -1)
                 self._namer.forget(self._waiting[0][0].now if self._waiting else self._detector.position)
         return findings

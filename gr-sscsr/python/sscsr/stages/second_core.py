@@ -23,7 +23,7 @@ from sscsr.stages.naming import Job, name_boxes
 
 LONGEST_LAG = 1 << 21
 """Samples by which naming may fall behind detection."""
-RING_PAGES = (KEPT + LONGEST_LAG) // PAGE + 6
+RING_PAGES = (KEPT + LONGEST_LAG) // PAGE + 4
 AVAILABLE = hasattr(os, "memfd_create")
 
 
