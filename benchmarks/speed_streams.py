@@ -22,7 +22,7 @@ from sscsr.io.sockets import Socket, parse
 from sscsr.simulate.pulses import noise
 
 RATE = 20e6
-WARM_UP_SECONDS = 2
+WARM_UP_SECONDS = 0.7
 """For the second process to start."""
 SOAK_SAMPLES = 10**10
 
@@ -49,7 +49,7 @@ def flowgraph_rate(samples, make=sscsr.classifier, format="pmt", seconds=1, disp
         top.msg_connect(block, "labels", window, "labels")
     time.sleep(0.1)
     top.start()
-    time.sleep(WARM_UP_SECONDS if options.get("detect", True) and options.get("threads") == 2 else 0.1)
+    time.sleep(WARM_UP_SECONDS)
     began, first = time.perf_counter(), block.engine.position
     time.sleep(seconds)
     block.end_stream()

@@ -75,3 +75,9 @@ def test_a_click_does_not_cut_a_signal_in_two(rng):
     samples = band(4 * SLAB, [(0, psk(4, 4 * SLAB, rng, 20), 0.1)], rng)
     samples[40_016] += 30_000
     assert places(track(samples, [[seen(0.1)]] * 4)) == [(0, 4 * SLAB)]
+
+
+def test_two_bands_may_overrule_the_same_track(rng):
+    samples = band(3 * SLAB, [(0, psk(4, 3 * SLAB, rng, 20), centre) for centre in (0, 0.1, 0.2)], rng)
+    joined = [seen(0.05, 0.16), seen(0.15, 0.16)]
+    assert track(samples, [[seen(0), seen(0.1), seen(0.2)], joined, joined])

@@ -63,7 +63,7 @@ class Tracker:
     def _step(self, slab: Slab) -> None:
         self._ended = [track for track in self._ended if track.end > slab.start - LOOK_BACK * self._grid.slab]
         seen, new, overruled = match(self.tracks, slab)
-        for track in overruled:  # one that is young is found again by looking back
+        for track in dict.fromkeys(overruled):  # one that is young is found again by looking back
             self._end(track, forget=bool(self._recent) and track.began >= self._recent[0].start)
         steady = self._steady(slab, seen)
         for track in list(self.tracks):

@@ -235,6 +235,18 @@ def sensors(plan: Planner) -> None:
         )
 
 
+def neighbourhood(plan: Planner) -> None:
+    """Many slow sensors at once, each of which sends only a few pulses in a slab."""
+    rng, bins = plan.rng, plan.grid.bins
+    for _ in range(int(log_uniform(rng, 1, 2 + bins / 800))):
+        kind = str(
+            rng.choice(["remote_control", "remote_control", "remote_control", "OOK", "ringing_remote", "slow_fsk"])
+        )
+        width = min(0.4, (log_uniform(rng, 100, 500) if kind == "slow_fsk" else log_uniform(rng, 6, 80)) / bins)
+        snr_db = rng.uniform(18, 50)
+        plan.add(kind, plan.centre(width), width, snr_db, plan.spans(width / 3, snr_db, 0.5))
+
+
 def packets(plan: Planner) -> None:
     """Short, wide packets: transponders, Bluetooth and Wi-Fi."""
     rng = plan.rng
@@ -289,11 +301,12 @@ def carriers(plan: Planner) -> None:
 
 LAYOUTS: dict[Callable[[Planner], None], float] = {
     empty: 0.05,
-    scattered: 0.1,
+    scattered: 0.08,
     tuned: 0.11,
     raster: 0.13,
     hopping: 0.08,
-    sensors: 0.17,
+    sensors: 0.14,
+    neighbourhood: 0.05,
     packets: 0.08,
     wideband: 0.08,
     overloading: 0.07,
