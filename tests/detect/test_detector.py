@@ -11,6 +11,9 @@ from sscsr import Hints, open_recording
 from sscsr.detect import detector, tracker
 from sscsr.detect.network import BUNDLED
 from sscsr.detect.spectrogram import Grid
+from sscsr.detect.track import Box
+from sscsr.detect.vetting import objection
+from sscsr.history import History
 from sscsr.simulate.pulses import noise
 from sscsr.simulate.scenes import make_scene
 from sscsr.simulate.scoring import boxes_in, score_scene
@@ -98,3 +101,17 @@ def test_any_scene_gives_records_within_it_however_it_is_cut(classify, rng):
             (r["start"], r["length"], r["label"]) for r in whole
         ]
         assert all(0 <= r["start"] < r["start"] + r["length"] <= len(samples) and r["bandwidth"] > 0 for r in whole)
+
+
+def test_a_spur_that_the_network_notices_late_is_still_a_spur(rng):
+    history, grid = History(), Grid.for_rate(2.4e6)
+    history.append(0, band(1 << 19, [(0, np.ones(1 << 19), 0.2), (1 << 18, np.ones(1 << 18), -0.3)], rng, 0.4))
+
+    def verdict(centre):
+        low, high = centre - 1.5 / grid.bins, centre + 1.5 / grid.bins
+        box = Box(
+            1 << 18, 1 << 19, low, high, (low, high), 1, 0.16, 0, 0, False, False, 5, False, 0, False, False, 1 << 19
+        )
+        return objection(box, history, grid, 0.5)
+
+    assert (verdict(0.2), verdict(-0.3)) == ("spur", None)

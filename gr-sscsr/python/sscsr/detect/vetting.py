@@ -48,9 +48,12 @@ def objection(box: Box, history: History, grid: Grid, sensitivity: float) -> str
         return "hump"
     if duration <= grid.bins // 8 and _is_click(samples(box.end)):
         return "click"
-    spur_like = width * grid.bins <= SPUR_BINS and box.snr * width * grid.bins < SPUR_LEVEL
-    if box.from_the_start and spur_like and _is_tone(samples(box.end), box):
-        return "spur"
+    if width * grid.bins <= SPUR_BINS and box.snr * width * grid.bins < SPUR_LEVEL:
+        # The network may notice a spur late, so the tone is looked for before the box.
+        first = max(0, box.now - KEPT, box.start - TESTED)
+        stop = box.start if box.start - first >= grid.slab / 2 else min(first + TESTED, box.end)
+        if _is_tone(finite(history.read(first, stop)), box):
+            return "spur"
     lasting = duration >= min(grid.slab, box.now)
     if lasting and box.odds <= SURE and may_be_floor(box) and not is_signal(samples(box.end), box.low, box.high):
         return "filtered noise"
