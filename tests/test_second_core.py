@@ -59,3 +59,11 @@ def test_no_record_is_lost_if_the_second_process_dies(classify, stream, monkeypa
     records, _ = hurried(stream, lambda pid: os.kill(pid, signal.SIGKILL), monkeypatch)
     assert "second process has ended" in caplog.text
     assert places(records) == places(classify(stream[0], PAGE, sample_rate=stream[1]))
+
+
+def test_one_core_goes_on_if_no_process_can_start(classify, stream, monkeypatch, caplog):
+    monkeypatch.setattr("sys.executable", "/no/such/python")
+    samples, rate = stream[0][: 12 * PAGE], stream[1]
+    records = classify(samples, model=Model(provider="cpu", threads=2), sample_rate=rate)
+    assert "could not start" in caplog.text
+    assert places(records) == places(classify(samples, sample_rate=rate))

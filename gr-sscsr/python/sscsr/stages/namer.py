@@ -46,7 +46,12 @@ class Namer:
 
     def start_second_core(self) -> None:
         if self._may_start and not self._second:
-            self._second = SecondCore()
+            try:
+                self._second = SecondCore()
+            except OSError as error:  # as under a limit on processes
+                log.warning("a second process could not start, so one core does all the work: %s", error)
+                self._may_start = False
+                return
             self._use(self._second.adopt(self.history))
 
     def release(self) -> None:
