@@ -34,7 +34,7 @@ DEVICE_PASSBAND = 1 / 8
 FILTER = raised_cosine(0.2)
 QUIET = 0.1
 """Windows and ends with less than this share of the strongest's power are left out."""
-MAX_WINDOWS = {"modulation": 4, "device": 16, "fingerprint": 16}
+MAX_WINDOWS = {"modulation": 8, "device": 16, "fingerprint": 16}
 
 
 class Conditioned(NamedTuple):

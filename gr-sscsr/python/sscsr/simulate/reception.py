@@ -110,12 +110,12 @@ def capture(rng: Generator, name: str, snr_db: float) -> tuple[np.ndarray, float
 def found_windows(rng: Generator, name: str, snr_db: float, most: int) -> np.ndarray | None:
     """One capture through the real front end. None if that did not find the signal."""
     samples, sample_rate, centre, width = capture(rng, name, snr_db)
-    finder = SignalFinder(sample_rate, np.inf, lambda box: need(box, SPEC, sample_rate))
+    finder = SignalFinder(sample_rate, np.inf, lambda box: need(box, SPEC, sample_rate, most))
     signals = [*finder.push(samples), *finder.finish()]
     reach = width / (2 if name in ("SSB", "OOK", UNKNOWN) else 8) + 1 / finder.detector.grid.bins
     matches = [signal for signal in signals if signal.box.low - reach < centre < signal.box.high + reach]
     if not matches:
         return None
     longest = max(matches, key=lambda signal: (signal.box.end - signal.box.start) * (signal.box.high - signal.box.low))
-    windows = condition(longest, SPEC, sample_rate, None).windows
+    windows = condition(longest, SPEC, sample_rate, None, most).windows
     return windows[np.sort(rng.permutation(len(windows))[:most])]

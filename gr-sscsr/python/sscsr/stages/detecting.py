@@ -9,13 +9,15 @@ from sscsr.detect.detector import Detector
 from sscsr.detect.floor import FILLING
 from sscsr.detect.track import Box
 from sscsr.history import PAGE
-from sscsr.infer.model import Model
+from sscsr.infer.model import BUNDLED, Model
 from sscsr.stages import Finding
 from sscsr.stages.namer import Namer, Task
 from sscsr.stages.naming import Job
 from sscsr.stages.second_core import LONGEST_LAG
 
 BOXES_A_JOB = 4
+BUNDLED_WINDOWS = 4
+"""It was trained and calibrated on this many of each signal, and they take half the time of the usual number."""
 REUSES = 7
 """A signal that goes on unchanged keeps its verdict for this many more records, and is then classified again."""
 BUSY = 1 << 21
@@ -70,7 +72,7 @@ class Detecting:
     def _submit(self, found: Iterable[Box]) -> None:
         boxes = list(found)
         for first in range(0, len(boxes), BOXES_A_JOB):
-            task = Task(Job([], *self._tuning), self.model)
+            task = Task(Job([], *self._tuning, BUNDLED_WINDOWS if self.model.path == BUNDLED else None), self.model)
             for box in boxes[first : first + BOXES_A_JOB]:
                 naming, place, reuses = self._named.pop(box.track, (task, 0, REUSES))
                 if not box.unchanged or reuses >= REUSES or naming.model is not self.model:

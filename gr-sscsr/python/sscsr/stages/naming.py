@@ -21,12 +21,15 @@ class Job(NamedTuple):
     boxes: list[Box]
     sample_rate: float
     center_freq: float | None
+    most: int | None
+    """Windows of each signal; None for as many as the task usually takes."""
 
 
 def name_boxes(job: Job, model: Model, channeliser: Channeliser) -> list[Finding]:
-    boxes, rate, centre = job
+    boxes, rate, centre, most = job
     conditioned = [
-        condition(cut_out(box, need(box, model.spec, rate), channeliser), model.spec, rate, centre) for box in boxes
+        condition(cut_out(box, need(box, model.spec, rate, most), channeliser), model.spec, rate, centre, most)
+        for box in boxes
     ]
     windows = [each.windows for each in conditioned]
     verdicts, _ = model.judge(np.concatenate(windows), np.array([len(some) for some in windows]))
